@@ -1,0 +1,59 @@
+cmake_minimum_required(VERSION 3.26)
+project(latentx LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+# Setting this keeps pybind11 from turning on link-time optimisation, which only slows the build.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles(
+  "#if !defined(__x86_64__) && !defined(_M_X64)\n#error\n#endif\nint main() {}" LATENTX_X86_64)
+
+if(LATENTX_X86_64)
+  set(all_isas baseline x86-64-v3 x86-64-v4)
+else()
+  set(all_isas baseline)
+endif()
+set(LATENTX_ISAS "${all_isas}" CACHE STRING "The instruction sets to build a module for")
+
+if(MSVC)
+  add_compile_options(/W3 /utf-8 /bigobj)
+  set(flags_x86-64-v3 /arch:AVX2)
+  set(flags_x86-64-v4 /arch:AVX512)
+else()
+  # Packet types lose only their aliasing attribute when they are template arguments.
+  add_compile_options(-Wall -Wextra -Wno-ignored-attributes -fno-math-errno)
+  set(flags_x86-64-v3 -march=x86-64-v3)
+  set(flags_x86-64-v4 -march=x86-64-v4 -mprefer-vector-width=512)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    # GCC 12's own AVX-512 headers set off these warnings (its bug 105593).
+    list(APPEND flags_x86-64-v4 -Wno-uninitialized -Wno-maybe-uninitialized)
+  endif()
+endif()
+
+pybind11_add_module(_cpu cpp/bindings/cpu.cpp)
+target_compile_definitions(_cpu PRIVATE $<$<BOOL:${LATENTX_X86_64}>:LATENTX_X86_64>)
+install(TARGETS _cpu DESTINATION latentx)
+
+file(GLOB kernels CONFIGURE_DEPENDS cpp/core/*.cpp cpp/mixture/*.cpp)
+file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+list(FILTER bindings EXCLUDE REGEX "/cpu\\.cpp$")
+
+foreach(isa IN LISTS LATENTX_ISAS)
+  string(MAKE_C_IDENTIFIER "_native_${isa}" module)
+  pybind11_add_module(${module} ${kernels} ${bindings})
+  target_include_directories(${module} PRIVATE cpp)
+  target_include_directories(${module} SYSTEM PRIVATE cpp/third_party/eigen)
+  target_compile_definitions(${module} PRIVATE LATENTX_MODULE=${module} EIGEN_DONT_PARALLELIZE)
+  target_compile_options(${module} PRIVATE ${flags_${isa}})
+  target_link_libraries(${module} PRIVATE Threads::Threads)
+  install(TARGETS ${module} DESTINATION latentx)
+endforeach()

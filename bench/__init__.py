@@ -1,0 +1,1 @@
+"""Times latentx beside its NumPy reference and its peers. Run it with `make bench`."""

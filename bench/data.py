@@ -1,0 +1,46 @@
+"""Generated data, in the forms that people hold it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+
+def clusters(n: int, d: int, k: int, apart: bool = False, dtype: str = "float64") -> np.ndarray:
+    """k equally likely clusters, each with its own deviations near 1 and correlations.
+
+    Whatever the width, two centres are about 4 deviations apart and two shapes differ about as
+    much, so many rows are shared. With `apart`, centres have a deviation of 5 in every feature.
+    """
+    rng = np.random.default_rng(0)
+    centers = rng.normal(size=(k, d)) * (5 if apart else 4 / np.sqrt(2 * d))
+    labels = rng.integers(k, size=n)
+    X = rng.standard_normal((n, d))
+    for cluster in range(k):
+        rows = labels == cluster
+        shape = np.eye(d) + rng.normal(size=(d, d)) * (0.5 / d)
+        X[rows] = X[rows] @ shape + centers[cluster]
+    return X.astype(dtype, copy=False)
+
+
+def documents(n: int, d: int, k: int, length: int = 60) -> sparse.csr_array:
+    """Rows of unit length, each with about `length` words from one of k long-tailed topics."""
+    rng = np.random.default_rng(0)
+    ranks = (d ** rng.random((n, length))).astype(int) - 1
+    on_topic = rng.random((n, length)) < 0.5
+    words = (ranks + on_topic * rng.integers(k, size=(n, 1)) * (d // k)) % d
+    rows = np.repeat(np.arange(n, dtype=np.int32), length)
+    X = sparse.csr_array((rng.random(n * length), (rows, words.ravel().astype(np.int32))), (n, d))
+    X.data /= np.repeat(np.sqrt(X.multiply(X).sum(axis=1)), np.diff(X.indptr))
+    return X
+
+
+def held_as(X: np.ndarray, form: str) -> Any:
+    if form == "frame":
+        return pd.DataFrame(np.asfortranarray(X)).add_prefix("x")
+    return X.astype(np.float32) if form == "float32" else X
+
+
+def label(n: int, d: int, k: int) -> str:
+    return f"{n}×{d} K={k}"

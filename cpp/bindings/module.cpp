@@ -1,0 +1,90 @@
+// The extension module. It is built once for each instruction set, under the name LATENTX_MODULE.
+#include "bindings/module.hpp"
+
+#include <pybind11/gil_safe_call_once.h>
+
+#include "core/column_moments.hpp"
+#include "core/exp_log.hpp"
+#include "core/threads.hpp"
+
+// threadpoolctl finds these through the dynamic loader.
+extern "C" PYBIND11_EXPORT int latentx_get_num_threads() { return latentx::thread_count(); }
+extern "C" PYBIND11_EXPORT void latentx_set_num_threads(int n) { latentx::set_thread_count(n); }
+
+namespace latentx::bindings {
+namespace {
+
+using namespace py::literals;
+
+bool on_main_thread() {
+  PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::object> storage;
+  const py::object& main_thread = storage
+                                      .call_once_and_store_result([] {
+                                        return py::module_::import("threading").attr("main_thread");
+                                      })
+                                      .get_stored();
+  return main_thread().attr("ident").cast<unsigned long>() == PyThread_get_thread_ident();
+}
+
+void check_signals() {
+  const py::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+py::tuple bind_column_moments(py::handle X, py::handle sample_weight) {
+  const TableInput table(X);
+  const WeightsInput weights(sample_weight, table.rows);
+  Array<double> means(table.cols), variances(table.cols);
+  double *const first = means.mutable_data(), *const second = variances.mutable_data();
+  run_released([&] { column_moments(table.view, weights.view, first, second); });
+  return py::make_tuple(means, variances);
+}
+
+template <class T, class Function>
+py::array map_values(py::handle object, Function function) {
+  const Array<T> values = input<T>(object, {kAny}, "values");
+  Array<T> results(values.size());
+  for_packs<T>(values.size(), [&](auto, Index i, Index lanes) {
+    function(Pack<T>::load(values.data() + i, lanes)).store(results.mutable_data() + i, lanes);
+  });
+  return results;
+}
+
+template <class Function>
+void bind_elementwise(py::module_& module, const char* name, Function function) {
+  module.def(
+      name,
+      [function](py::handle values) {
+        return Array<float>::check_(values) ? map_values<float>(values, function)
+                                            : map_values<double>(values, function);
+      },
+      "values"_a);
+}
+
+}  // namespace
+
+void run_released(const std::function<void()>& kernel) {
+  const InterruptPoll poll(on_main_thread() ? check_signals : nullptr);
+  // No destructor takes the GIL back: at exit that ends a daemon thread, which would abort.
+  PyThreadState* const state = PyEval_SaveThread();
+  std::exception_ptr error;
+  try {
+    kernel();
+  } catch (...) {
+    error = std::current_exception();
+  }
+  PyEval_RestoreThread(state);
+  if (error) std::rethrow_exception(error);
+}
+
+PYBIND11_MODULE(LATENTX_MODULE, module) {
+  module.def("get_num_threads", thread_count);
+  module.def("set_num_threads", set_thread_count, "count"_a);
+  module.def("column_moments", bind_column_moments, "X"_a, "sample_weight"_a);
+  bind_elementwise(module, "exp_nonpositive", [](auto x) { return exp_nonpositive(x); });
+  bind_elementwise(module, "log", [](auto x) { return log(x); });
+  bind_gaussian(module);
+  bind_kmeans(module);
+}
+
+}  // namespace latentx::bindings

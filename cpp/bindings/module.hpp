@@ -1,0 +1,16 @@
+// What every family's bindings use.
+#pragma once
+
+#include <functional>
+
+#include "bindings/arrays.hpp"
+
+namespace latentx::bindings {
+
+// Runs a kernel with the GIL released. On the main thread, Ctrl-C stops it.
+void run_released(const std::function<void()>& kernel);
+
+void bind_gaussian(py::module_& module);
+void bind_kmeans(py::module_& module);
+
+}  // namespace latentx::bindings

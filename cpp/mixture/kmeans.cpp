@@ -1,0 +1,264 @@
+// The passes of Lloyd's algorithm, and those that use its result.
+#include "mixture/kmeans.hpp"
+
+#include "mixture/kmeans_ledger.hpp"
+#include "mixture/kmeans_nearest.hpp"
+
+namespace latentx {
+namespace {
+
+// The cost of measuring a row against `n_points`, with that of reading it.
+template <class Matrix>
+double row_cost(const Matrix& X, Index n_points) {
+  return double(n_points + 16) * (X.values_per_row() + 8);
+}
+
+// Each thread calls make_worker(ledger, batch_size) once, then worker(cursor, page, first_row,
+// n_rows) on each batch.
+template <class Matrix, class MakeWorker>
+Tally keep_ledger(const Matrix& X, const Points& points, double cost, const ClusterSums& out,
+                  MakeWorker&& make_worker) {
+  using Page = typename Ledger<Matrix>::Page;
+  Ledger<Matrix> ledger(X, points, out);
+  const Blocks blocks(X.rows, 4 * kmeans_batch(X, 1), cost, ledger.page_size());
+  Tally total;
+  parallel_reduce<Page>(
+      blocks,
+      [&] {
+        return [&, cursor = Cursor<Matrix>(X), worker = make_worker(ledger, blocks.batch())](
+                   Index block, Page& page) mutable {
+          ledger.open(page);
+          blocks.for_batches(block, [&](Index begin, Index count) {
+            cursor.seek(begin, count);
+            worker(cursor, page, begin, count);
+          });
+        };
+      },
+      [&](Page& page) {
+        ledger.merge(page);
+        total.inertia += std::exchange(page.tally.inertia, 0);
+        total.n_rows += std::exchange(page.tally.n_rows, 0);
+      });
+  ledger.close();
+  if (!std::isfinite(total.inertia)) throw NotFinite();
+  return total;
+}
+
+// A row's margin shrinks by at most its own centre's drift plus the largest other, rounded up.
+std::vector<float> margin_losses(const double* drifts, Index n_clusters) {
+  const Index fastest = std::max_element(drifts, drifts + n_clusters) - drifts;
+  double runner_up = 0;
+  for (Index k = 0; k < n_clusters; ++k)
+    if (k != fastest) runner_up = std::max(runner_up, drifts[k]);
+  // Entry 0 is for label −1.
+  std::vector<float> losses(n_clusters + 1, std::numeric_limits<float>::infinity());
+  for (Index k = 0; k < n_clusters; ++k) {
+    const double loss = drifts[k] + (k == fastest ? runner_up : drifts[fastest]);
+    if (loss < 1e38) losses[k + 1] = float(loss * (1 + 1e-6)) + std::numeric_limits<float>::min();
+  }
+  return losses;
+}
+
+// Ages the margins of a batch, and chooses the rows whose label they no longer prove.
+void choose_unproved(const std::int32_t* __restrict labels, float* __restrict margins, Index count,
+                     const float* __restrict losses, Query& query) {
+  using F = Pack<float>;
+  for (Index i = 0; i < count; ++i) margins[i] = margins[i] * (1 - 2e-7f) - losses[labels[i] + 1];
+  const auto unproved = [&](Index i) {
+    const F margin = F::load(margins + i, std::min<Index>(F::size, count - i));
+    return ~less_bits(F{}, margin) & ((1u << F::size) - 1);
+  };
+  query.count = list_rows<float>(count, unproved, query.rows.data());
+}
+
+template <class Matrix>
+Tally assign(const Matrix& X, Weights weights, const Centers& centers, std::int32_t* labels,
+             Bounds bounds, const ClusterSums& out) {
+  const Points points(X, centers);
+  const Nearest<Matrix> nearest(points, X.rows);
+  const std::vector<float> losses =
+      bounds.margins ? margin_losses(bounds.drifts, centers.count) : std::vector<float>();
+  const double cost = row_cost(X, centers.count) / 2;
+  return keep_ledger(X, points, cost, out, [&](const Ledger<Matrix>& ledger, Index batch) {
+    return [&, rank = typename Nearest<Matrix>::Worker(nearest, batch), query = Query(batch)](
+               Cursor<Matrix>& cursor, auto& page, Index begin, Index count) mutable {
+      if (bounds.margins) {
+        choose_unproved(labels + begin, bounds.margins + begin, count, losses.data(), query);
+      } else {
+        query.choose_all(count);
+      }
+      rank(cursor, query);
+      Tally tally;
+      for (Index m = 0; m < query.count; ++m) {
+        const Index i = query.rows[m];
+        if (bounds.margins) bounds.margins[begin + i] = query.margins[m];
+        const std::int32_t to = query.labels[m], from = labels[begin + i];
+        if (to == from) continue;
+        labels[begin + i] = to;
+        const double weight = weights[begin + i];
+        if (weight == 0) continue;
+        const double before = from < 0 ? 0 : ledger.post(cursor, page, i, from, -weight);
+        tally.inertia += weight * (ledger.post(cursor, page, i, to, weight) - before);
+        ++tally.n_rows;
+      }
+      page.tally.inertia += tally.inertia;
+      page.tally.n_rows += tally.n_rows;
+    };
+  });
+}
+
+template <class Matrix>
+Tally totals(const Matrix& X, Weights weights, const Centers& centers, const std::int32_t* labels,
+             const ClusterSums& out) {
+  const Points points(X, centers);
+  return keep_ledger(X, points, row_cost(X, 1), out, [&](const Ledger<Matrix>& ledger, Index) {
+    return [&](Cursor<Matrix>& cursor, auto& page, Index begin, Index count) {
+      Tally tally;
+      for (Index i = 0; i < count; ++i) {
+        const double weight = weights[begin + i];
+        if (weight == 0) continue;
+        tally.inertia += weight * ledger.post(cursor, page, i, labels[begin + i], weight);
+        ++tally.n_rows;
+      }
+      page.tally.inertia += tally.inertia;
+      page.tally.n_rows += tally.n_rows;
+    };
+  });
+}
+
+template <class Matrix>
+void predict(const Matrix& X, const Centers& centers, std::int32_t* labels) {
+  const Points points(X, centers);
+  const Nearest<Matrix> nearest(points, X.rows);
+  const Blocks blocks(X.rows, 4 * kmeans_batch(X, 1), row_cost(X, centers.count) / 2);
+  parallel_for(blocks, [&] {
+    return [&, rank = typename Nearest<Matrix>::Worker(nearest, blocks.batch()),
+            cursor = Cursor<Matrix>(X),
+            query = Query(blocks.batch())](Index begin, Index count) mutable {
+      cursor.seek(begin, count);
+      query.choose_all(count);
+      rank(cursor, query);
+      std::copy_n(query.labels.begin(), count, labels + begin);
+    };
+  });
+}
+
+template <class Matrix>
+void distances(const Matrix& X, const Centers& centers, typename Matrix::Scalar* out) {
+  using S = typename AllDistances<Matrix>::Scalar;
+  using P = Pack<S>;
+  const Index K = centers.count;
+  const Points points(X, centers);
+  const AllDistances<Matrix> measure(points);
+  const Blocks blocks(X.rows, kmeans_batch(X, 8 * K), 2 * row_cost(X, K));
+  parallel_for(blocks, [&] {
+    return [&, cursor = Cursor<Matrix>(X), panel = Panel<S>(K, blocks.batch()),
+            unrounded = Buffer<S>()](Index begin, Index count) mutable {
+      cursor.seek(begin, count);
+      measure(cursor, panel);
+      P check{};
+      for (Index k = 0; k < K; ++k) {
+        for (S* cell = panel[k]; cell < panel[k] + count; cell += P::size) {
+          check += P::load(cell) * P{};
+          sqrt(P::load(cell)).store(cell);
+        }
+      }
+      if (!std::isfinite(check.sum())) throw NotFinite();
+      if constexpr (std::is_same_v<S, typename Matrix::Scalar>) {
+        panel.copy_to_rows(count, out + begin * K);
+      } else {
+        unrounded.resize(count * K);
+        panel.copy_to_rows(count, unrounded.data());
+        std::copy(unrounded.begin(), unrounded.end(), out + begin * K);
+      }
+    };
+  });
+}
+
+template <class Matrix>
+std::vector<std::int64_t> farthest(const Matrix& X, Weights weights, const Centers& centers,
+                                   const std::int32_t* labels, Index n_wanted) {
+  using Ranking = std::vector<std::pair<double, Index>>;  // −distance², row
+  const auto shorten = [&](Ranking& ranking) {
+    const Index n = std::min(n_wanted, Index(ranking.size()));
+    std::partial_sort(ranking.begin(), ranking.begin() + n, ranking.end());
+    ranking.resize(n);
+  };
+  // A row nearer than this is its centre, but for the rounding of a mean.
+  std::vector<double> apart(centers.count);
+  for (Index k = 0; k < centers.count; ++k) apart[k] = 1e-28 * squared_norm(centers[k], X.cols);
+
+  const Points points(X, centers);
+  const Blocks blocks(X.rows, 4 * kmeans_batch(X, 1), row_cost(X, 1));
+  Ranking best;
+  parallel_reduce<Ranking>(
+      blocks,
+      [&] {
+        return [&, cursor = Cursor<Matrix>(X)](Index block, Ranking& ranking) mutable {
+          blocks.for_batches(block, [&](Index begin, Index count) {
+            cursor.seek(begin, count);
+            for (Index row = begin; row < begin + count; ++row) {
+              const double distance = cursor.squared_distance(row - begin, points, labels[row]);
+              if (weights[row] > 0 && distance > apart[labels[row]])
+                ranking.emplace_back(-distance, row);
+            }
+            shorten(ranking);
+          });
+        };
+      },
+      [&](Ranking& ranking) {
+        best.insert(best.end(), ranking.begin(), ranking.end());
+        ranking.clear();
+        shorten(best);
+      });
+  std::vector<std::int64_t> rows;
+  for (const auto& entry : best) rows.push_back(entry.second);
+  return rows;
+}
+
+}  // namespace
+
+Tally kmeans_assign(const Table& X, Weights weights, const Centers& centers, std::int32_t* labels,
+                    Bounds bounds, const ClusterSums& out) {
+  return std::visit([&](auto& M) { return assign(M, weights, centers, labels, bounds, out); }, X);
+}
+
+Tally kmeans_totals(const Table& X, Weights weights, const Centers& centers,
+                    const std::int32_t* labels, const ClusterSums& out) {
+  return std::visit([&](auto& M) { return totals(M, weights, centers, labels, out); }, X);
+}
+
+Movement kmeans_update(const Centers& centers, const double* masses, const double* residuals,
+                       double* moved, double* drifts) {
+  const Index d = centers.width;
+  Movement total;
+  for (Index k = 0; k < centers.count; ++k) {
+    const Eigen::Map<const Eigen::VectorXd> from(centers[k], d), residual(residuals + k * d, d);
+    Eigen::Map<Eigen::VectorXd> to(moved + k * d, d);
+    to = from + residual / (masses[k] > 0 ? masses[k] : std::numeric_limits<double>::infinity());
+    const double squared_shift = (to - from).squaredNorm();
+    drifts[k] = std::sqrt(squared_shift);
+    total.squared_shift += squared_shift;
+    total.gain += masses[k] * squared_shift;
+  }
+  return total;
+}
+
+void kmeans_predict(const Table& X, const Centers& centers, std::int32_t* labels) {
+  std::visit([&](auto& M) { predict(M, centers, labels); }, X);
+}
+
+void kmeans_distances(const Table& X, const Centers& centers, std::variant<float*, double*> out) {
+  std::visit(
+      [&]<class Matrix>(const Matrix& M) {
+        distances(M, centers, std::get<typename Matrix::Scalar*>(out));
+      },
+      X);
+}
+
+std::vector<std::int64_t> kmeans_farthest(const Table& X, Weights weights, const Centers& centers,
+                                          const std::int32_t* labels, Index count) {
+  return std::visit([&](auto& M) { return farthest(M, weights, centers, labels, count); }, X);
+}
+
+}  // namespace latentx

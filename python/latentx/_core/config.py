@@ -1,0 +1,20 @@
+"""A report of the installation."""
+
+from .backend import backend_name
+from .extension import ISA, instruction_sets
+from .threads import thread_count
+
+
+def show_config() -> None:
+    """Print the version, the instruction set, the number of threads and the backend."""
+    from importlib.metadata import version
+
+    facts = {
+        "latentx": version("latentx"),
+        "instruction set": f"{ISA} (this machine runs {', '.join(instruction_sets())})",
+        "threads": thread_count(),
+        "backend": backend_name(),
+        **{name: version(name) for name in ("numpy", "scipy", "scikit-learn")},
+    }
+    for name, fact in facts.items():
+        print(f"{name:<16} {fact}")

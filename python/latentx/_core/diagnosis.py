@@ -1,0 +1,72 @@
+"""Finds the cell at fault once the data is known to be bad. Nothing here runs on good data."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from .types import Table
+
+R = TypeVar("R")
+_BLOCK = 1 << 20
+
+
+def explain_text(X: Any) -> None:
+    """Raise a ValueError that names the first cell of text, if X has any that is no number."""
+    if sparse.issparse(X):
+        return
+    try:
+        cells = np.asarray(X)
+    except (TypeError, ValueError):
+        return
+    if cells.ndim != 2 or cells.dtype.kind not in "OSUT":
+        return
+    names = list(getattr(X, "columns", range(cells.shape[1])))
+    for row, values in enumerate(cells):
+        for name, value in zip(names, values.tolist(), strict=True):
+            if isinstance(value, (str, bytes)) and not _is_number(value):
+                raise ValueError(
+                    f"X has text in row {row}, column {name!r}: could not convert string to "
+                    f"float: {value[:40]!r}. Encode or drop that column."
+                )
+
+
+def _is_number(text: str | bytes) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
+def explain_not_finite(X: Table) -> None:
+    """Raise a ValueError that names the first NaN or infinity, if X has any."""
+    step = max(1, _BLOCK // X.shape[1]) if isinstance(X, np.ndarray) else X.shape[0]
+    for first in range(0, X.shape[0], step):
+        block = X[first : first + step]
+        if sparse.issparse(block):
+            block = block.tocoo()
+            bad = ~np.isfinite(block.data)
+            rows, columns = block.row[bad], block.col[bad]
+        else:
+            rows, columns = np.nonzero(~np.isfinite(block))
+        if len(rows):
+            row, column = first + rows[0], columns[0]
+            what = "NaN" if np.isnan(X[row, column]) else "infinity"
+            raise ValueError(
+                f"X contains {what} in row {row}, column {column}. Remove or impute such values."
+            ) from None
+
+
+def on_rows(kernel: Callable[..., R], X: Table, *arguments: Any) -> R:
+    """Call `kernel(X, *arguments)`; if it meets a result that is not finite, say why."""
+    try:
+        return kernel(X, *arguments)
+    except OverflowError:
+        explain_not_finite(X)
+        raise ValueError(
+            f"Squared distances overflow {X.dtype}: X, whose values reach "
+            f"{max(X.max(), -X.min()):.3g}, lies too far from the model's parameters. "
+            "Rescale or remove the extreme rows."
+        ) from None

@@ -1,0 +1,54 @@
+"""The base of every estimator: versioned pickles, and fits that succeed or change nothing."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from sklearn.base import BaseEstimator
+
+#: Raise this whenever the stored attributes change, and upgrade older states in `__setstate__`.
+FORMAT_VERSION = 1
+_FORMAT_KEY = "_latentx_format"
+
+
+class Estimator(BaseEstimator):
+    """An estimator whose pickles carry a format version."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), _FORMAT_KEY: FORMAT_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        stored = state.pop(_FORMAT_KEY)
+        if stored > FORMAT_VERSION:
+            raise ValueError(
+                f"This {type(self).__name__} was stored in format {stored}, but this release of "
+                f"latentx reads formats up to {FORMAT_VERSION}. Upgrade latentx to load it."
+            )
+        vars(self).update(state)
+
+
+E = TypeVar("E", bound=Estimator)
+R = TypeVar("R")
+P = ParamSpec("P")
+
+
+def public(cls: type[E]) -> type[E]:
+    """Name the class `latentx.Name` in pickles, so that its file is free to move."""
+    cls.__module__ = "latentx"
+    return cls
+
+
+def atomic(fit: Callable[Concatenate[E, P], R]) -> Callable[Concatenate[E, P], R]:
+    """Restore the estimator's attributes if `fit` fails or is interrupted."""
+
+    @wraps(fit)
+    def guarded(self: E, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        before = vars(self).copy()
+        try:
+            return fit(self, *args, **kwargs)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return guarded

@@ -1,0 +1,126 @@
+"""Checks of the data and the sample weights."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .diagnosis import explain_text
+from .estimator import Estimator
+from .types import Array, Table
+
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+def _is_plain(X: Any) -> bool:
+    """Whether X can skip `validate_data`, which costs more than scoring a row."""
+    return type(X) is np.ndarray and X.ndim == 2 and X.dtype in _FLOATS and X.size > 0
+
+
+def training_rows(estimator: Estimator, X: Any, *, accept_sparse: bool = False) -> Table:
+    """X as the kernels take it; records its width and its columns' names on the estimator.
+
+    NaN and infinity are left for the kernels to find, which saves a pass over the data.
+    """
+    if not _is_plain(X):
+        return _convert(estimator, X, reset=True, accept_sparse=accept_sparse)
+    estimator.n_features_in_ = X.shape[1]
+    vars(estimator).pop("feature_names_in_", None)
+    return X
+
+
+def new_rows(estimator: Estimator, X: Any, *, accept_sparse: bool = False) -> Table:
+    """X as the kernels take it, for a fitted estimator."""
+    state = vars(estimator)
+    same_width = _is_plain(X) and X.shape[1] == state.get("n_features_in_")
+    if same_width and "feature_names_in_" not in state:
+        return X
+    check_is_fitted(estimator)
+    return _convert(estimator, X, reset=False, accept_sparse=accept_sparse)
+
+
+def _convert(estimator: Estimator, X: Any, *, reset: bool, accept_sparse: bool) -> Table:
+    if accept_sparse and sparse.issparse(X) and X.ndim == 2:
+        X = _checked_csr(X)
+    elif np.ma.is_masked(X):
+        X = X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
+    try:
+        return validate_data(
+            estimator,
+            X,
+            reset=reset,
+            dtype=[np.float64, np.float32],
+            accept_sparse=accept_sparse,
+            ensure_all_finite=False,
+        )
+    except (TypeError, ValueError):
+        explain_text(X)
+        raise
+
+
+def _checked_csr(X: Any) -> Any:
+    """CSR with indices in range and no cell stored twice. The caller's arrays are not written."""
+    try:
+        if X.format == "coo":
+            X = sparse.coo_array((X.data, (X.row, X.col)), shape=X.shape)
+        elif X.format in ("csr", "csc", "bsr"):
+            X = type(X)((X.data, X.indices, X.indptr), shape=X.shape)
+            X.check_format(full_check=True)
+            if np.any(X.indptr[1:] < X.indptr[:-1]):
+                raise ValueError("indptr must not decrease")
+    except ValueError as error:
+        raise ValueError(f"X is a corrupt sparse matrix: {error}.") from error
+    if X.dtype.kind in "biu":
+        # Before repeated cells are added, so that small integers cannot overflow.
+        X = X.astype(np.float64)
+    X = X.tocsr()
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def check_enough_rows(X: Table, name: str, needed: int) -> None:
+    if X.shape[0] < needed:
+        raise ValueError(
+            f"X has too few rows: n_samples={X.shape[0]} should be >= {name}={needed}. "
+            f"Lower {name}, or give more rows."
+        )
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Array | None:
+    """Sample weights in float64, or None if every row counts once."""
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, (int, float, np.number)):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight"
+    )
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}, but X has {n_rows} rows. "
+            "Give one weight for each row."
+        )
+    if weights.min() < 0:
+        row = weights.argmin()
+        raise ValueError(f"sample_weight[{row}] is {weights[row]}; weights must not be negative.")
+    heaviest = weights.max()
+    if heaviest == 0:
+        raise ValueError("sample_weight is zero for every row; at least one must be positive.")
+    if not 1e-100 < heaviest < 1e100:
+        raise ValueError(f"The largest sample_weight is {heaviest}; rescale the weights toward 1.")
+    return weights
+
+
+def total_weight(weights: Array | None, n_rows: int) -> float:
+    return float(n_rows if weights is None else weights.sum())
+
+
+def near_one(weights: Array | None) -> Array | None:
+    """The same proportions at a size that float32 sums can hold; usual weights are not copied."""
+    if weights is None or 1e-3 < (heaviest := weights.max()) < 1e3:
+        return weights
+    return weights / heaviest

@@ -1,0 +1,24 @@
+"""The progress bar of an iterative fit."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+
+@dataclass(slots=True)
+class Progress:
+    """One tqdm bar for each start, which shows the objective every `interval` iterations."""
+
+    objective_name: str
+    interval: int = 1
+
+    def watch(self, objectives: Iterable[float], start: int, max_iter: int) -> Iterator[float]:
+        from tqdm.auto import tqdm
+
+        with tqdm(total=max_iter, desc=f"start {start + 1}") as bar:
+            for iteration, objective in enumerate(objectives):
+                if iteration % self.interval == 0:
+                    bar.set_postfix_str(f"{self.objective_name} {objective:.8g}", refresh=False)
+                bar.update()
+                yield objective
+            # A start that converges early is complete, not stalled.
+            bar.total = bar.n

@@ -1,0 +1,60 @@
+"""From `random_state` to a stream of random numbers, as scikit-learn draws them."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from .types import Array
+
+_spare: list[np.random.RandomState] = []
+
+
+class RandomStream:
+    """A `with` block's `RandomState`.
+
+    Making one costs as much as a small fit and seeding one costs nothing, so those for integer
+    seeds are borrowed and handed back.
+    """
+
+    def __init__(self, random_state: Any) -> None:
+        self._borrowed = isinstance(random_state, (int, np.integer))
+        if self._borrowed:
+            if not 0 <= random_state < 2**32:
+                raise ValueError(f"random_state must be from 0 to 2**32 - 1, not {random_state}.")
+            try:
+                self._stream = _spare.pop()
+            except IndexError:
+                self._stream = np.random.RandomState()
+            self._stream.seed(int(random_state))
+        elif isinstance(random_state, np.random.Generator):
+            self._stream = np.random.RandomState(random_state.bit_generator)
+        elif random_state is None or isinstance(random_state, np.random.RandomState):
+            self._stream = check_random_state(random_state)
+        else:
+            raise ValueError(
+                "random_state must be None, an integer, a RandomState or a Generator, "
+                f"not {random_state!r}."
+            )
+
+    def __enter__(self) -> np.random.RandomState:
+        return self._stream
+
+    def __exit__(self, *_: object) -> None:
+        if self._borrowed:
+            _spare.append(self._stream)
+
+
+def choose_rows(
+    stream: np.random.RandomState, n_rows: int, count: int, weights: Array | None
+) -> Array:
+    """`count` different rows, with chances that follow their weights."""
+    if weights is None:
+        return stream.choice(n_rows, size=count, replace=False)
+    available = np.count_nonzero(weights)
+    if available < count:
+        raise ValueError(
+            f"A random start needs {count} rows, but only {available} have a positive "
+            "sample_weight. Ask for fewer components or clusters."
+        )
+    return stream.choice(n_rows, size=count, replace=False, p=weights / weights.sum())

@@ -1,0 +1,71 @@
+"""Checks of an estimator's constructor parameters."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .types import Array
+
+
+def _refuse(name: str, value: object, wanted: str, words: tuple[str, ...]) -> ValueError:
+    alternatives = "".join(f" or {word!r}" for word in words)
+    return ValueError(f"{name} must be {wanted}{alternatives}, not {value!r}.")
+
+
+def check_count(name: str, value: Any, least: int, *words: str) -> None:
+    """An integer from `least` up, or one of `words`."""
+    if not (value >= least if isinstance(value, (int, np.integer)) else _is_one_of(value, words)):
+        raise _refuse(name, value, f"an integer of at least {least}", words)
+
+
+def check_amount(name: str, value: Any, *words: str) -> None:
+    """A finite number that is not negative, or one of `words`."""
+    is_number = isinstance(value, (float, int, np.floating, np.integer))
+    if not (0 <= value < math.inf if is_number else _is_one_of(value, words)):
+        raise _refuse(name, value, "a finite number of at least 0", words)
+
+
+def check_choice(name: str, value: Any, *words: str) -> None:
+    if not _is_one_of(value, words):
+        raise _refuse(name, value, repr(words[0]), words[1:])
+
+
+def check_flag(name: str, value: Any) -> None:
+    if not isinstance(value, (bool, np.bool_)):
+        raise _refuse(name, value, "True or False", ())
+
+
+def check_verbose(value: Any) -> None:
+    if not isinstance(value, np.bool_):
+        check_count("verbose", value, 0)
+
+
+def check_numbers(name: str, value: Any, shape: tuple[int, ...]) -> Array:
+    """A float64 copy of an array of finite numbers, of the given shape."""
+    try:
+        numbers = np.asarray(value)
+        if numbers.dtype.kind == "c":
+            raise TypeError("it is complex")
+        numbers = numbers.astype(np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be an array of real numbers: {error}") from error
+    if numbers.shape != shape:
+        raise ValueError(f"{name} must have shape {shape}, but has shape {numbers.shape}.")
+    if not np.isfinite(numbers).all():
+        raise ValueError(f"{name} contains NaN or infinity; give finite numbers.")
+    return numbers
+
+
+def check_memory(n_bytes: float, purpose: str, cure: str) -> None:
+    """Refuse at once what the system would not grant. Untouched pages cost nothing."""
+    if n_bytes < 1e9:
+        return
+    try:
+        np.empty(int(n_bytes), dtype=np.uint8)
+    except (MemoryError, ValueError):
+        raise MemoryError(f"{purpose} would take {n_bytes / 1e9:,.0f} GB. {cure}") from None
+
+
+def _is_one_of(value: object, words: tuple[str, ...]) -> bool:
+    return isinstance(value, str) and value in words
