@@ -137,6 +137,38 @@ py::tuple factorize(std::string_view covariance_type, py::handle means, py::hand
   return run(shape, centres.data(), raw.data(), added.data());
 }
 
+// One square matrix or a stack of them, and a result of the same shape.
+struct Matrices {
+  Matrices(const py::array& given, const char* name)
+      : shape(given.ndim() == 3 ? Shape{given.shape(0), given.shape(1), given.shape(1)}
+                                : Shape{given.shape(0), given.shape(0)}),
+        in(input<double>(given, shape, name)),
+        out(shape),
+        d(shape.back()),
+        count(shape.size() == 3 ? shape[0] : 1) {
+    if (in.size() == 0) throw py::value_error(std::string(name) + " is empty");
+  }
+
+  Shape shape;
+  Array<double> in, out;
+  Index d, count;
+};
+
+py::object factors_of(const py::array& precisions) {
+  Matrices m(precisions, "precisions");
+  bool valid;
+  run_released([&, out = m.out.mutable_data()] {
+    valid = precision_factors(m.in.data(), m.count, m.d, out);
+  });
+  return valid ? py::object(m.out) : py::none();
+}
+
+py::array products_of(const py::array& factors) {
+  Matrices m(factors, "factors");
+  run_released([&, out = m.out.mutable_data()] { factor_products(m.in.data(), m.count, m.d, out); });
+  return m.out;
+}
+
 py::tuple sample(std::string_view covariance_type, py::handle weights, py::handle means,
                  py::handle covariances, std::uint64_t seed, Index n_samples) {
   const Array<double> centres = points_input<double>(means, kAny, "means_");
@@ -165,7 +197,9 @@ void bind_gaussian(py::module_& module) {
              "centers"_a, "memberships"_a);
   module.def("gaussian_factorize", factorize, "covariance_type"_a, "means"_a, "covariances"_a,
              "floors"_a, "dtype"_a);
-  module.def("gaussian_sample", sample, "covariance_type"_a, "weights"_a, "means"_a,
+  module.def("precision_factors", factors_of, "precisions"_a);
+module.def("factor_products", products_of, "factors"_a);
+module.def("gaussian_sample", sample, "covariance_type"_a, "weights"_a, "means"_a,
              "covariances"_a, "seed"_a, "n_samples"_a);
 }
 

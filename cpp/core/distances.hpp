@@ -38,11 +38,13 @@ struct ScaledSquaredDifference {
 // features of a strip of V packs, and calls take(point, pack_index, sum).
 template <int V, class T, class Term, class Take>
 EIGEN_ALWAYS_INLINE void sum_over_features(const T* strip, Index depth, Index width, Index begin,
-                                           Index end, const Term term, Take&& take) {
-  for_groups<4>(begin, end, 1, [&]<int C>(Int<C>, Index k) LATENTX_INLINE {
+                                           Index end, const Term term, Lookahead& ahead, Take&& take) {
+  Index k = begin;
+const auto group = [&]<int C>(Int<C>) LATENTX_INLINE {
     Pack<T> sums[C][V] = {};
     for (Index j = 0; j < depth; ++j) {
-      Pack<T> x[V];
+      ahead.step();
+Pack<T> x[V];
       LATENTX_UNROLL for (int v = 0; v < V; ++v) {
         x[v] = Pack<T>::load(strip + j * kStrip<T> + v * kLanes<T>);
       }
@@ -56,15 +58,19 @@ EIGEN_ALWAYS_INLINE void sum_over_features(const T* strip, Index depth, Index wi
       LATENTX_UNROLL for (int v = 0; v < V; ++v)
         take(k + c, v, sums[c][v]);
     }
-  });
+  };
+  for (; k + 4 <= end; k += 4) group(Int<4>{});
+  with_size<3>(end - k, group);
 }
 
 // The same over a whole tile: take(point, first_row, sum).
 template <class T, class Term, class Take>
 void sum_over_features(const Tile<T>& tile, Index depth, Index width, Index begin, Index end,
                        const Term term, const Take take) {
+const Index n_groups = ceil_div(tile.count(), kStrip<T>) * ceil_div(end - begin, 4);
+  Lookahead ahead = Lookahead(tile.ahead).take(1, n_groups * depth);
   for_strips<T>(tile.count(), [&]<int V>(Int<V>, Index row) LATENTX_INLINE {
-    sum_over_features<V>(tile.at(row), depth, width, begin, end, term,
+    sum_over_features<V>(tile.at(row), depth, width, begin, end, term, ahead,
                          [&](Index k, int v, Pack<T> sum)
                              LATENTX_INLINE { take(k, row + v * kLanes<T>, sum); });
   });

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <variant>
 
-#include "core/simd.hpp"
+#include "core/prefetch.hpp"
 
 namespace latentx {
 
@@ -109,6 +109,12 @@ class RowReader {
         for (Index j = 0; j < X_.cols; ++j) copy_[i * X_.cols + j] = X_(begin + i, j);
     }
     return {copy_.data(), count, X_.cols, X_.cols};
+  }
+
+ // The `count` rows from `begin`, if they are one stretch of memory.
+  Lookahead lookahead(Index begin, Index count) const {
+    if (X_.col_stride != 1 || X_.row_stride != X_.cols) return {};
+    return {X_.data + begin * X_.cols, std::min(count, X_.rows - begin) * X_.cols};
   }
 
  private:

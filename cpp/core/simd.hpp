@@ -12,9 +12,11 @@
 #if defined(__GNUC__)
 #define LATENTX_UNROLL _Pragma("GCC unroll 32")
 #define LATENTX_INLINE __attribute__((always_inline))
+#define LATENTX_FLATTEN __attribute__((flatten))
 #else
 #define LATENTX_UNROLL
 #define LATENTX_INLINE
+#define LATENTX_FLATTEN
 #endif
 
 namespace latentx {
@@ -65,12 +67,12 @@ struct Pack {
 
   // The first n lanes, for 0 <= n <= size; the others are zero and their memory is not touched.
   EIGEN_ALWAYS_INLINE static Pack load(const T* p, Index n) {
+    if (n == size) return load(p);
 #if defined(EIGEN_VECTORIZE_AVX512)
     return {packets::ploadu<Native>(p, (1u << n) - 1)};
 #elif defined(EIGEN_VECTORIZE_AVX)
     return {packets::ploaduSegment<Native>(p, 0, n)};
 #else
-    if (n == size) return load(p);
     T lanes[size];
     for (int i = 0; i < size; ++i) lanes[i] = i < n ? p[i] : T(0);
     return load(lanes);
@@ -78,10 +80,10 @@ struct Pack {
   }
 
   EIGEN_ALWAYS_INLINE void store(T* p, Index n) const {
+    if (n == size) return store(p);
 #if defined(EIGEN_VECTORIZE_AVX512)
     packets::pstoreu(p, v, (1u << n) - 1);
 #else
-    if (n == size) return store(p);
     T lanes[size];
     store(lanes);
     for (int i = 0; i < size - 1; ++i)
@@ -97,6 +99,12 @@ struct Pack {
       return load(p, n);
     } else {
       static_assert(sizeof(From) < sizeof(T));
+#if defined(EIGEN_VECTORIZE_AVX)
+      if (n == size) {
+        using Half = typename packets::packet_traits<From>::half;
+        return {packets::pcast<Half, Native>(packets::ploadu<Half>(p))};
+      }
+#endif
       return {packets::pcast<typename Source::Native, Native>(Source::load(p, n).v)};
     }
   }
@@ -190,11 +198,6 @@ EIGEN_ALWAYS_INLINE void for_packs(Index width, F&& f) {
     f(packs, first, Int<Pack<T>::size>{});
   });
   if (whole < width) f(Int<1>{}, whole, width - whole);
-}
-
-EIGEN_ALWAYS_INLINE void prefetch(const void* first, Index bytes) {
-  for (Index offset = 0; offset < bytes; offset += 64)
-    packets::prefetch(static_cast<const char*>(first) + offset);
 }
 
 }  // namespace latentx

@@ -37,7 +37,7 @@ class Tile {
 
   // fetch(i, j, lanes) gives the pack of row i that starts at feature j.
   template <class Fetch>
-  void fill(Index count, Index width, Fetch fetch) {
+  LATENTX_FLATTEN void fill(Index count, Index width, Fetch fetch) {
     reshape(count, width);
     T* const values = values_.data();
     transpose_matrix<T>(count, width, fetch, [=](Index j, Index i, Pack<T> pack) LATENTX_INLINE {
@@ -47,9 +47,10 @@ class Tile {
 
   // The first `width` features of every row.
   void load(const Rows<T> rows, Index width) {
-    fill(rows.count, width, [=](Index i, Index j, Index lanes) LATENTX_INLINE {
-      return Pack<T>::load(rows[i] + j, lanes);
-    });
+    Lookahead first = ahead.take(0.4, rows.count * ceil_div(width, kLanes<T>));
+fill(rows.count, width, [=](Index i, Index j, Index lanes) mutable LATENTX_INLINE {
+first.step();
+return Pack<T>::load(rows[i] + j, lanes); });
   }
 
   template <class From>
@@ -58,6 +59,9 @@ class Tile {
       return Pack<T>::convert(rows[chosen[i]] + j, lanes);
     });
   }
+
+ // The rows that follow these, for the kernel that works on the tile to fetch.
+  Lookahead ahead;
 
  private:
   static Index offset(std::size_t row, Index width) {
@@ -77,9 +81,11 @@ class Batch {
   void seek(Index begin, Index count) {
     rows_ = reader_.read(begin, count);
     tile_.reshape(0, 0);
+ tile_.ahead = reader_.lookahead(begin + count, count);
   }
   const Rows<T>& rows() const { return rows_; }
-  const Tile<T>& tile() { return tile(rows_.width); }
+  
+const Tile<T>& tile() { return tile(rows_.width); }
   const Tile<T>& tile(Index width) {
     if (tile_.width() < width) tile_.load(rows_, width);
     return tile_;

@@ -62,6 +62,13 @@ void gaussian_factorize(const GaussianShape& shape, const double* means,
                         const double* raw_covariances, const double* floors, T* covariances,
                         T* precisions_cholesky, bool* collapsed);
 
+// The upper triangular U with U Uᵀ equal to each of `count` matrices. Returns false if one is not
+// symmetric, to five digits, and positive definite.
+bool precision_factors(const double* precisions, Index count, Index d, double* factors);
+
+// U Uᵀ for each of `count` upper triangular U.
+void factor_products(const double* factors, Index count, Index d, double* precisions);
+
 void gaussian_sample(const GaussianShape& shape, const double* weights, const double* means,
                      const double* covariances, std::uint64_t seed, Index n_samples, double* X,
                      std::int64_t* labels);

@@ -114,6 +114,7 @@ class GaussianDensity {
   void whiten_tile(const Tile<T>& tile, Index depth, Scratch& scratch) const {
     scratch.centred.resize(d_ * kStrip<T>);
     scratch.whitened.reshape(tile.count(), depth);
+scratch.whitened.ahead = tile.ahead;
     for_strips<T>(tile.count(), [&]<int V>(Int<V>, Index row) {
       T* const out = scratch.whitened.at(row);
       whiten<V>(tile.at(row), depth, origin_.data(), packed_.data(), scratch.centred.data(),

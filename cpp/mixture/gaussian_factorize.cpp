@@ -1,5 +1,6 @@
-// From covariances to the Cholesky factors of their precisions.
+// Between covariances, precisions and the precisions' Cholesky factors.
 #include "core/cholesky.hpp"
+#include "core/outer_products.hpp"
 #include "core/parallel.hpp"
 #include "mixture/gaussian.hpp"
 
@@ -7,6 +8,11 @@ namespace latentx {
 namespace {
 
 using Vector = Eigen::Map<const Eigen::ArrayXd>;
+using RowMajor = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+Blocks matrix_blocks(Index count, Index d) {
+  return Blocks(count, 1, double(d) * double(d) * double(d + 200));
+}
 
 // A covariance has collapsed if the floor is this share of its variance in some direction.
 constexpr double kFloorShare = 0.99;
@@ -75,7 +81,7 @@ void gaussian_factorize(const GaussianShape& shape, const double* means,
   const double epsilon = std::numeric_limits<T>::epsilon();
   if (shape.has_matrices()) {
     using Out = Eigen::Map<Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>>;
-    parallel_for(Blocks(shape.n_covariances(), 1, double(size) * double(d + 200)), [&] {
+    parallel_for(matrix_blocks(shape.n_covariances(), d), [&] {
       return [&, matrix = MatrixFactorizer(floors, d, epsilon)](Index c, Index) mutable {
         collapsed[c] = matrix.factorize(raw_covariances + c * size);
         Out(covariances + c * size, d, d) = matrix.covariance.template cast<T>();
@@ -109,5 +115,34 @@ template void gaussian_factorize(const GaussianShape&, const double*, const doub
                                  float*, float*, bool*);
 template void gaussian_factorize(const GaussianShape&, const double*, const double*, const double*,
                                  double*, double*, bool*);
+
+// Reversing the order of the features turns an upper factor into a lower one.
+bool precision_factors(const double* precisions, Index count, Index d, double* factors) {
+  std::atomic<bool> valid{true};
+  parallel_for(matrix_blocks(count, d), [&] {
+    return [&](Index c, Index) {
+      Eigen::MatrixXd matrix = Eigen::Map<const RowMajor>(precisions + c * d * d, d, d).reverse();
+      const Eigen::VectorXd scales = matrix.diagonal().cwiseAbs().cwiseSqrt();
+      const bool symmetric = ((matrix - matrix.transpose()).array().abs() <=
+                              1e-5 * scales.lazyProduct(scales.transpose()).array())
+                                 .all();
+      if (!symmetric || !cholesky_in_place(matrix)) valid = false;
+      matrix.triangularView<Eigen::StrictlyUpper>().setZero();
+      Eigen::Map<RowMajor>(factors + c * d * d, d, d) = matrix.reverse();
+    };
+  });
+  return valid;
+}
+
+void factor_products(const double* factors, Index count, Index d, double* precisions) {
+  parallel_for(matrix_blocks(count, d), [&] {
+    return [&, product = Eigen::MatrixXd()](Index c, Index) mutable {
+      const Eigen::MatrixXd lower = Eigen::Map<const RowMajor>(factors + c * d * d, d, d).reverse();
+      multiply_lower(lower, lower.transpose(), product);
+      Eigen::Map<Eigen::MatrixXd>(precisions + c * d * d, d, d) = product.reverse();
+      mirror_lower(precisions + c * d * d, d);
+    };
+  });
+}
 
 }  // namespace latentx

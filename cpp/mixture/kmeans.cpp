@@ -13,6 +13,12 @@ double row_cost(const Matrix& X, Index n_points) {
   return double(n_points + 16) * (X.values_per_row() + 8);
 }
 
+// Rows are ranked a strip at a time, so a batch need only bound the copy of a strided one.
+template <class Matrix>
+Index long_batch(const Matrix& X) {
+  return std::clamp<Index>(round_up(Index(65536 / X.values_per_row()), 64), 256, 2048);
+}
+
 // Each thread calls make_worker(ledger, batch_size) once, then worker(cursor, page, first_row,
 // n_rows) on each batch.
 template <class Matrix, class MakeWorker>
@@ -20,7 +26,7 @@ Tally keep_ledger(const Matrix& X, const Points& points, double cost, const Clus
                   MakeWorker&& make_worker) {
   using Page = typename Ledger<Matrix>::Page;
   Ledger<Matrix> ledger(X, points, out);
-  const Blocks blocks(X.rows, 4 * kmeans_batch(X, 1), cost, ledger.page_size());
+  const Blocks blocks(X.rows, long_batch(X), cost, ledger.page_size());
   Tally total;
   parallel_reduce<Page>(
       blocks,
@@ -71,6 +77,34 @@ void choose_unproved(const std::int32_t* __restrict labels, float* __restrict ma
   query.count = list_rows<float>(count, unproved, query.rows.data());
 }
 
+// The rows of a batch that changed cluster.
+struct Moves {
+  explicit Moves(Index batch) : rows(batch), from(batch), to(batch), changed(batch + 64) {}
+
+  // Stores a query's results, and lists the changes, with no branch that depends on a row.
+  void record(const Query& query, std::int32_t* __restrict labels, float* __restrict margins) {
+    const Index n = query.count;
+    const std::int32_t* __restrict const at = query.rows.data();
+    const std::int32_t* __restrict const found = query.labels.data();
+    float* __restrict const flags = changed.data();
+    for (Index m = 0; m < n; ++m) flags[m] = labels[at[m]] != found[m];
+    const float* const leads = query.margins.data();
+    for (Index m = 0; m < n && margins; ++m) margins[at[m]] = leads[m];
+    count = list_rows<float>(
+        n, [=](Index m) { return less_bits(Pack<float>{}, Pack<float>::load(flags + m)); },
+        rows.data());
+    for (Index c = 0; c < count; ++c) {
+      to[c] = found[rows[c]];
+      rows[c] = at[rows[c]];
+      from[c] = std::exchange(labels[rows[c]], to[c]);
+    }
+  }
+
+  Index count = 0;
+  std::vector<std::int32_t> rows, from, to;
+  std::vector<float> changed;
+};
+
 template <class Matrix>
 Tally assign(const Matrix& X, Weights weights, const Centers& centers, std::int32_t* labels,
              Bounds bounds, const ClusterSums& out) {
@@ -80,29 +114,25 @@ Tally assign(const Matrix& X, Weights weights, const Centers& centers, std::int3
       bounds.margins ? margin_losses(bounds.drifts, centers.count) : std::vector<float>();
   const double cost = row_cost(X, centers.count) / 2;
   return keep_ledger(X, points, cost, out, [&](const Ledger<Matrix>& ledger, Index batch) {
-    return [&, rank = typename Nearest<Matrix>::Worker(nearest, batch), query = Query(batch)](
-               Cursor<Matrix>& cursor, auto& page, Index begin, Index count) mutable {
-      if (bounds.margins) {
-        choose_unproved(labels + begin, bounds.margins + begin, count, losses.data(), query);
+    return [&, rank = typename Nearest<Matrix>::Worker(nearest, batch), query = Query(batch),
+            moves = Moves(batch)](Cursor<Matrix>& cursor, auto& page,
+                                                       Index begin, Index count) mutable {
+      float* const margins = bounds.margins ? bounds.margins + begin : nullptr;
+      if (margins) {
+        choose_unproved(labels + begin, margins, count, losses.data(), query);
       } else {
         query.choose_all(count);
       }
       rank(cursor, query);
-      Tally tally;
-      for (Index m = 0; m < query.count; ++m) {
-        const Index i = query.rows[m];
-        if (bounds.margins) bounds.margins[begin + i] = query.margins[m];
-        const std::int32_t to = query.labels[m], from = labels[begin + i];
-        if (to == from) continue;
-        labels[begin + i] = to;
-        const double weight = weights[begin + i];
-        if (weight == 0) continue;
-        const double before = from < 0 ? 0 : ledger.post(cursor, page, i, from, -weight);
-        tally.inertia += weight * (ledger.post(cursor, page, i, to, weight) - before);
-        ++tally.n_rows;
-      }
-      page.tally.inertia += tally.inertia;
-      page.tally.n_rows += tally.n_rows;
+      moves.record(query, labels + begin, margins);
+      const auto entries = [&, rows = moves.rows.data()](const std::int32_t* clusters, double sign) {
+        return [=](Index m) {
+          return Entry{rows[m], clusters[m], clusters[m] < 0 ? 0 : sign * weights[begin + rows[m]]};
+        };
+      };
+      ledger.post(cursor, page, moves.count, entries(moves.to.data(), 1));
+      ledger.post(cursor, page, moves.count, entries(moves.from.data(), -1));
+      for (Index m = 0; m < moves.count; ++m) page.tally.n_rows += weights[begin + moves.rows[m]] > 0;
     };
   });
 }
@@ -113,15 +143,11 @@ Tally totals(const Matrix& X, Weights weights, const Centers& centers, const std
   const Points points(X, centers);
   return keep_ledger(X, points, row_cost(X, 1), out, [&](const Ledger<Matrix>& ledger, Index) {
     return [&](Cursor<Matrix>& cursor, auto& page, Index begin, Index count) {
-      Tally tally;
-      for (Index i = 0; i < count; ++i) {
-        const double weight = weights[begin + i];
-        if (weight == 0) continue;
-        tally.inertia += weight * ledger.post(cursor, page, i, labels[begin + i], weight);
-        ++tally.n_rows;
-      }
-      page.tally.inertia += tally.inertia;
-      page.tally.n_rows += tally.n_rows;
+      ledger.post(cursor, page, count,
+                  [=](Index i) { return Entry{i, labels[begin + i], weights[begin + i]}; });
+      Index n_rows = 0;
+      for (Index i = 0; i < count; ++i) n_rows += weights[begin + i] > 0;
+      page.tally.n_rows += n_rows;
     };
   });
 }
@@ -130,7 +156,7 @@ template <class Matrix>
 void predict(const Matrix& X, const Centers& centers, std::int32_t* labels) {
   const Points points(X, centers);
   const Nearest<Matrix> nearest(points, X.rows);
-  const Blocks blocks(X.rows, 4 * kmeans_batch(X, 1), row_cost(X, centers.count) / 2);
+  const Blocks blocks(X.rows, long_batch(X), row_cost(X, centers.count) / 2);
   parallel_for(blocks, [&] {
     return [&, rank = typename Nearest<Matrix>::Worker(nearest, blocks.batch()),
             cursor = Cursor<Matrix>(X),
@@ -150,7 +176,7 @@ void distances(const Matrix& X, const Centers& centers, typename Matrix::Scalar*
   const Index K = centers.count;
   const Points points(X, centers);
   const AllDistances<Matrix> measure(points);
-  const Blocks blocks(X.rows, kmeans_batch(X, 8 * K), 2 * row_cost(X, K));
+  const Blocks blocks(X.rows, kmeans_batch(X, 4 * K), 2 * row_cost(X, K));
   parallel_for(blocks, [&] {
     return [&, cursor = Cursor<Matrix>(X), panel = Panel<S>(K, blocks.batch()),
             unrounded = Buffer<S>()](Index begin, Index count) mutable {
@@ -189,7 +215,7 @@ std::vector<std::int64_t> farthest(const Matrix& X, Weights weights, const Cente
   for (Index k = 0; k < centers.count; ++k) apart[k] = 1e-28 * squared_norm(centers[k], X.cols);
 
   const Points points(X, centers);
-  const Blocks blocks(X.rows, 4 * kmeans_batch(X, 1), row_cost(X, 1));
+  const Blocks blocks(X.rows, long_batch(X), row_cost(X, 1));
   Ranking best;
   parallel_reduce<Ranking>(
       blocks,

@@ -5,8 +5,14 @@
 
 namespace latentx {
 
-// post(cursor, page, i, k, weight) enters row i in a block's page and returns its squared distance
-// to centre k; merge(page) moves a page into the totals; close() writes them out.
+// A row joining cluster k, or leaving it with a negative weight.
+struct Entry {
+  Index row, cluster;
+  double weight;
+};
+
+// post(cursor, page, n, entry) enters entry(0), ..., entry(n − 1), rows of the cursor's batch, in
+// a block's page. merge(page) moves a page into the totals, and close() writes them out.
 template <class Matrix>
 class Ledger;
 
@@ -26,19 +32,31 @@ class Ledger<Dense<T>> {
   Index page_size() const { return centers_.count * (padded_ + 1); }
   void open(Page& page) const { page.sums.resize(page_size()); }
 
-  EIGEN_ALWAYS_INLINE double post(const Cursor<Dense<T>>& cursor, Page& page, Index i, Index k,
-                                  double weight) const {
-    const T* const x = cursor.rows()[i];
-    const double* const centre = centers_[k];
-    double* const sums = page.sums.data() + k * padded_;
-    page.sums[centers_.count * padded_ + k] += weight;
-    P distance{};
-    for_packs<double>(centers_.width, [&](auto, Index j, auto lanes) LATENTX_INLINE {
-      const P residual = P::convert(x + j, lanes) - P::load(centre + j, lanes);
-      fma(residual, P::all(weight), P::load(sums + j)).store(sums + j);
-      distance = fma(residual, residual, distance);
-    });
-    return distance.sum();
+  template <class EntryAt>
+  void post(const Cursor<Dense<T>>& cursor, Page& page, Index n, const EntryAt entry_at) const {
+    const Rows<T> rows = cursor.rows();
+    const Centers centers = centers_;
+    const Index padded = padded_;
+    double* const residuals = page.sums.data();
+    double* const masses = residuals + centers.count * padded;
+    P inertia{};
+    for (Index m = 0; m < n; ++m) {
+      const Entry entry = entry_at(m);
+      if (entry.weight == 0) continue;
+      const T* const x = rows[entry.row];
+      const double* const centre = centers[entry.cluster];
+      double* const sums = residuals + entry.cluster * padded;
+      const P weight = P::all(entry.weight);
+      masses[entry.cluster] += entry.weight;
+      P distance{};
+      for_packs<double>(centers.width, [&](auto, Index j, auto lanes) LATENTX_INLINE {
+        const P residual = P::convert(x + j, lanes) - P::load(centre + j, lanes);
+        fma(residual, weight, P::load(sums + j)).store(sums + j);
+        distance = fma(residual, residual, distance);
+      });
+      inertia = fma(weight, distance, inertia);
+    }
+    page.tally.inertia += inertia.sum();
   }
 
   void merge(Page& page) { drain(page.sums, total_); }
@@ -62,10 +80,6 @@ class Ledger<Dense<T>> {
 template <class T, class I>
 class Ledger<Sparse<T, I>> {
  public:
-  struct Entry {
-    Index row, cluster;
-    double weight;
-  };
   struct Page {
     Tally tally;
     std::vector<Entry> entries;
@@ -80,10 +94,14 @@ class Ledger<Sparse<T, I>> {
   Index page_size() const { return 0; }
   void open(Page&) const {}
 
-  double post(const Cursor<Sparse<T, I>>& cursor, Page& page, Index i, Index k,
-              double weight) const {
-    page.entries.push_back({cursor.begin() + i, k, weight});
-    return cursor.squared_distance(i, points_, k);
+  template <class EntryAt>
+  void post(const Cursor<Sparse<T, I>>& cursor, Page& page, Index n, const EntryAt entry_at) const {
+    for (Index m = 0; m < n; ++m) {
+      const auto [row, cluster, weight] = entry_at(m);
+      if (weight == 0) continue;
+      page.entries.push_back({cursor.begin() + row, cluster, weight});
+      page.tally.inertia += weight * cursor.squared_distance(row, points_, cluster);
+    }
   }
 
   void merge(Page& page) {

@@ -76,13 +76,14 @@ class Nearest<Dense<T>> {
     void rank_roughly(const Rows<T> rows, Query& query) {
       const Nearest& s = shared_;
       const Index d = s.d_;
+const std::int32_t* const chosen = query.rows.data();
       const float* const norms = s.screen_norms_.data();
       // Rounding x and c, and summing d products, moves a squared distance D by at most
       // γ (|x| + |c|)² ≤ γ (8 |x|² + 2 D). The constant covers underflow.
       const float gamma = float(d + 8) * std::numeric_limits<float>::epsilon() / 2;
       for_strips<float>(query.count, [&]<int V>(Int<V>, Index first) {
         const Index count = std::min<Index>(V * F::size, query.count - first);
-        load_rounded(rows, &query.rows[first], count);
+        load_rounded(rows, chosen + first, count);
         const Index next_end = std::min<Index>(first + 2 * V * F::size, query.count);
         Index next = first + count;
         const float* const strip = rough_.at(0);
@@ -94,12 +95,14 @@ class Nearest<Dense<T>> {
           }
         }
         TwoLeast<float> ranks[V];
-        sum_over_features<V>(strip, d, d, 0, s.K_, Product<float>{s.screen_.data()},
+        Lookahead none;
+        const Index rows_per_centre = ceil_div(next_end - next, s.K_);
+        sum_over_features<V>(strip, d, d, 0, s.K_, Product<float>{s.screen_.data()}, none,
                              [&](Index k, int v, F product) LATENTX_INLINE {
                                ranks[v].offer(k, product + F::all(norms[k]));
-                               if (v == 0 && next < next_end)
-                                 prefetch(rows[query.rows[next++]],
-                                          std::min<Index>(d * sizeof(T), 512));
+                               if (v > 0) return;
+                               const Index end = std::min(next + rows_per_centre, next_end);
+                               for (; next < end; ++next) prefetch_row(rows[chosen[next]], d);
                              });
         LATENTX_UNROLL for (int v = 0; v < V; ++v) {
           const F slack = fma(norm[v], F::all(8 * gamma), F::all(1e-30f));
@@ -142,8 +145,9 @@ class Nearest<Dense<T>> {
         const Index count = std::min<Index>(V * P::size, query.count - first);
         exact_.gather(rows, &query.rows[first], count);
         TwoLeast<double> ranks[V];
+Lookahead none;
         sum_over_features<V>(
-            exact_.at(0), s.d_, s.d_, 0, s.K_, SquaredDifference<double>{s.centers_.data},
+            exact_.at(0), s.d_, s.d_, 0, s.K_, SquaredDifference<double>{s.centers_.data}, none,
             [&](Index k, int v, P distance) LATENTX_INLINE { ranks[v].offer(k, distance); });
         P check{};
         double positions[V * P::size], gaps[V * P::size];

@@ -73,6 +73,7 @@ class Cursor<Sparse<T, I>> {
   Index begin() const { return begin_; }
   Index count() const { return count_; }
 
+
   template <class F>
   EIGEN_ALWAYS_INLINE void for_stored(Index i, F&& f) const {
     X_.for_stored(begin_ + i, f);
@@ -104,7 +105,7 @@ class Cursor<Sparse<T, I>> {
 template <class Matrix>
 Index kmeans_batch(const Matrix& X, Index n_points) {
   const double per_row = std::max(X.values_per_row(), double(n_points) / 4);
-  return std::clamp<Index>(round_up(Index(16384 / per_row), 64), 64, 512);
+  return std::clamp<Index>(round_up(Index(2048 / per_row), 64), 64, 512);
 }
 
 }  // namespace latentx

@@ -1,6 +1,7 @@
-// Greedy k-means++, in one pass over the data for each centre. A row keeps only the index of its
-// nearest centre, and a batch the sum of its rows' potentials (weight × squared distance): a draw
-// finds its batch from the sums, and measures that batch's rows again.
+// Greedy k-means++, in one pass over the data for each centre. A row keeps the index of its nearest
+// centre, and a batch the sum of its rows' potentials (weight × squared distance): a draw finds its
+// batch from the sums, and measures that batch's rows again. Each row's distance is kept as well,
+// unless the data is so long and narrow that this would outweigh it.
 #include "mixture/kmeans_distances.hpp"
 
 namespace latentx {
@@ -9,19 +10,21 @@ namespace {
 template <class Matrix>
 class Seeder {
   using S = typename AllDistances<Matrix>::Scalar;
+using P = Pack<double>;
 
  public:
   Seeder(const Matrix& X, Weights weights, Index n_clusters, Index n_trials)
       : X_(X),
         weights_(weights),
         n_trials_(n_trials),
-        blocks_(X.rows, std::min<Index>(kmeans_batch(X, 1), X.rows < 4096 ? 64 : 512),
+        blocks_(X.rows, X.rows < 4096 ? 64 : kmeans_batch(X, 1),
                 double(2 * n_trials + 32) * (X.values_per_row() + 4)),
         n_batches_(ceil_div(X.rows, blocks_.batch())),
         centers_(n_clusters * X.cols),
         points_(X, {centers_.data(), n_clusters, X.cols, X.cols}),
         trial_rows_((n_trials + 1) * X.cols),
         nearest_(X.rows),
+closest_(X.rows < 1 << 21 || X.values_per_row() * sizeof(S) >= 160 ? X.rows : 0),
         cumulative_(n_batches_),
         potentials_(n_trials * n_batches_),
         cursor_(X) {}
@@ -33,7 +36,9 @@ class Seeder {
     const Index row = draw(level, [&](Index at, Index) { return weights_[at]; });
     adopt(row);
     sum_batches([&](const Cursor<Matrix>& cursor, Index at, Index i) {
-      return weights_[at] * cursor.squared_distance(i, points_, 0);
+      const double distance = cursor.squared_distance(i, points_, 0);
+      if (!closest_.empty()) closest_[at] = distance;
+      return weights_[at] * distance;
     });
     return first_ = row;
   }
@@ -119,30 +124,33 @@ class Seeder {
     const Index batch = blocks_.batch();
     parallel_for(blocks_, [&] {
       return [&, cursor = Cursor<Matrix>(X_), panel = Panel<S>(n_trials_ + 1, batch),
-              closest = Buffer<double>(batch)](Index begin, Index count) mutable {
+              measured = Buffer<double>(batch)](Index begin, Index count) mutable {
         cursor.seek(begin, count);
         std::int32_t* const nearest = &nearest_[begin];
-        for (Index i = 0; i < count; ++i)
-          closest[i] = cursor.squared_distance(i, points_, nearest[i]);
+        double* const least = closest_.empty() ? measured.data() : &closest_[begin];
+        for (Index i = 0; i < count && closest_.empty(); ++i)
+          least[i] = cursor.squared_distance(i, points_, nearest[i]);
         measure(cursor, panel);
-        const S* const to_newest = panel[n_trials_];
-        for (Index i = 0; i < count; ++i) {
-          nearest[i] = to_newest[i] < closest[i] ? newest : nearest[i];
-          closest[i] = std::min<double>(closest[i], to_newest[i]);
-        }
+        for_packs<double>(count, [&](auto, Index i, auto lanes) LATENTX_INLINE {
+          const P old = P::load(least + i, lanes), fresh = P::convert(panel[n_trials_] + i, lanes);
+          for (std::uint32_t bits = less_bits(fresh, old); bits; bits &= bits - 1)
+            nearest[i + std::countr_zero(bits)] = newest;
+          min(old, fresh).store(least + i, lanes);
+        });
         for (Index t = 0; t < n_trials_; ++t)
-          potentials_of(t)[begin / batch] = potential_with(panel[t], closest.data(), begin, count);
+          potentials_of(t)[begin / batch] = potential_with(panel[t], least, begin, count);
       };
     });
   }
 
   double potential_with(const S* to_candidate, const double* closest, Index begin,
                         Index count) const {
-    using P = Pack<double>;
+    
     P sum{};
+const double* const weights = weights_.values;
     for_packs<double>(count, [&](auto, Index i, auto lanes) LATENTX_INLINE {
       const P distance = min(P::convert(to_candidate + i, lanes), P::load(closest + i, lanes));
-      sum += weights_.values ? distance * P::load(weights_.values + begin + i, lanes) : distance;
+      sum += weights ? distance * P::load(weights + begin + i, lanes) : distance;
     });
     return sum.sum();
   }
@@ -156,7 +164,7 @@ class Seeder {
   Points points_;
   Buffer<double> trial_rows_;
   std::vector<std::int32_t> nearest_;
-  std::vector<double> cumulative_, potentials_;
+  std::vector<double> closest_, cumulative_, potentials_;
   Cursor<Matrix> cursor_;
 };
 

@@ -53,11 +53,11 @@ class MomentSums {
         shift[j] = n > 0 ? sums[first(k) + j] / n : 0;
         out.means[k * d + j] = centers[k][j] + shift[j];
       }
-      if (!(n > 0)) continue;
+      if (!(n > std::numeric_limits<double>::min())) continue;
       const Index c = k % shape.n_covariances();
-      const double divisor = shape.covariance == Covariance::tied ? total : n;
-      add_covariance(sums, k, shift.data(), divisor, out.covariances + c * shape.covariance_size());
-      for (Index j = 0; j < d; ++j) removed[c * d + j] += n / divisor * shift[j] * shift[j];
+      const double share = 1 / (shape.covariance == Covariance::tied ? total : n);
+      add_covariance(sums, k, shift.data(), share, out.covariances + c * shape.covariance_size());
+      for (Index j = 0; j < d; ++j) removed[c * d + j] += n * share * shift[j] * shift[j];
     }
 
     bool precise = true;
@@ -82,8 +82,8 @@ class MomentSums {
   const Buffer<T> origin;
 
  private:
-  // Adds component k's scatter about its mean, over `divisor`; of a matrix, the lower triangle.
-  void add_covariance(const double* sums, Index k, const double* shift, double divisor,
+  // Adds component k's scatter about its mean, times `share`; of a matrix, the lower triangle.
+  void add_covariance(const double* sums, Index k, const double* shift, double share,
                       double* covariance) const {
     const Index d = shape.n_features;
     const double* const firsts = sums + first(k);
@@ -91,16 +91,16 @@ class MomentSums {
     for (Index i = 0; i < d; ++i) {
       const double first_i = firsts[i];
       if (second_moments == SecondMoments::diagonal) {
-        const double share = shape.covariance == Covariance::spherical ? 1 / double(d) : 1;
-        covariance[shape.diagonal(i)] += share * (seconds[i] - first_i * shift[i]) / divisor;
+        const double part = shape.covariance == Covariance::spherical ? share / double(d) : share;
+        covariance[shape.diagonal(i)] += part * (seconds[i] - first_i * shift[i]);
       } else if (second_moments == SecondMoments::matrix) {
         const double* const row = seconds + bands.at(i, 0);
         for (Index j = 0; j <= i; ++j)
-          covariance[i * d + j] += (row[j] - first_i * shift[j]) / divisor;
+          covariance[i * d + j] += (row[j] - first_i * shift[j]) * share;
       } else {
         for (Index j = 0; j <= i; ++j) {
           const double mean = double(centers[k][j]) - origin[j] + shift[j];
-          covariance[i * d + j] -= first_i * mean / divisor;
+          covariance[i * d + j] -= first_i * mean * share;
         }
       }
     }

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._core.backend import kernels
 from .._core.types import Array, Moments
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
@@ -35,7 +36,9 @@ def variances_of(covariance_type: str, covariances: Array, shape: tuple[int, ...
 
 def precisions_of(covariance_type: str, factors: Array) -> Array:
     """U Uᵀ for each Cholesky factor U."""
-    return factors @ factors.swapaxes(-1, -2) if has_matrices(covariance_type) else factors**2
+    if not has_matrices(covariance_type):
+        return factors**2
+    return kernels.factor_products(factors).astype(factors.dtype, copy=False)
 
 
 def factors_of_precisions(covariance_type: str, precisions: Array) -> Array:
@@ -44,15 +47,10 @@ def factors_of_precisions(covariance_type: str, precisions: Array) -> Array:
         if not (precisions > 0).all():
             raise ValueError("precisions_init must be positive.")
         return np.sqrt(precisions)
-    scales = np.sqrt(np.abs(np.diagonal(precisions, axis1=-2, axis2=-1)))
-    allowed = 1e-5 * scales[..., :, None] * scales[..., None, :]
-    if (np.abs(precisions - precisions.swapaxes(-1, -2)) > allowed).any():
+    factors = kernels.precision_factors(precisions)
+    if factors is None:
         raise ValueError("precisions_init must be symmetric and positive definite.")
-    try:
-        # Reversing the features turns a lower factor into an upper one.
-        return np.linalg.cholesky(precisions[..., ::-1, ::-1])[..., ::-1, ::-1].copy()
-    except np.linalg.LinAlgError:
-        raise ValueError("precisions_init must be symmetric and positive definite.") from None
+    return factors
 
 
 def covariances_of(covariance_type: str, factors: Array) -> Array:

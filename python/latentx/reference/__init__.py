@@ -14,7 +14,7 @@ from .mixture.gaussian import (
     gaussian_responsibilities,
     gaussian_statistics,
 )
-from .mixture.gaussian_factorize import gaussian_factorize
+from .mixture.gaussian_factorize import factor_products, gaussian_factorize, precision_factors
 from .mixture.gaussian_sample import gaussian_sample
 from .mixture.kmeans import (
     kmeans_assign,
@@ -29,6 +29,7 @@ from .mixture.kmeans_seed import kmeans_seed
 __all__ = [
     "column_moments",
     "exp_nonpositive",
+    "factor_products",
     "gaussian_factorize",
     "gaussian_labels",
     "gaussian_log_densities",
@@ -45,4 +46,5 @@ __all__ = [
     "kmeans_totals",
     "kmeans_update",
     "log",
+    "precision_factors",
 ]

@@ -1,4 +1,4 @@
-"""From covariances to the Cholesky factors of their precisions."""
+"""Between covariances, precisions and the precisions' Cholesky factors."""
 
 from typing import Any
 
@@ -54,3 +54,25 @@ def _factorize(raw: Array, floors: Array, singular: float) -> tuple[Array, Array
                 return covariance, factor, bool(jitter or held_up)
         jitter = 10 * jitter or 2 * singular
     raise OverflowError("a covariance cannot be factorised")
+
+
+def precision_factors(precisions: Array) -> Array | None:
+    """The upper triangular U with U Uᵀ equal to a matrix, or to each of a stack.
+
+    None if one is not symmetric, to five digits, and positive definite.
+    """
+    scales = np.sqrt(np.abs(np.diagonal(precisions, axis1=-2, axis2=-1)))
+    allowed = 1e-5 * scales[..., :, None] * scales[..., None, :]
+    if (np.abs(precisions - precisions.swapaxes(-1, -2)) > allowed).any():
+        return None
+    try:
+        # Reversing the order of the features turns a lower factor into an upper one.
+        return np.linalg.cholesky(precisions[..., ::-1, ::-1].astype(np.float64))[..., ::-1, ::-1]
+    except np.linalg.LinAlgError:
+        return None
+
+
+def factor_products(factors: Array) -> Array:
+    """U Uᵀ for an upper triangular matrix, or for each of a stack."""
+    factors = factors.astype(np.float64)
+    return factors @ factors.swapaxes(-1, -2)
