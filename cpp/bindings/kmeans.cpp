@@ -92,6 +92,15 @@ py::array predict(py::handle X, py::handle centers) {
   return labels;
 }
 
+double inertia(py::handle X, py::handle sample_weight, py::handle centers) {
+  const TableInput table(X);
+  const WeightsInput weights(sample_weight, table.rows);
+  const CentersInput points(centers, table.cols);
+  double total;
+  run_released([&] { total = kmeans_inertia(table.view, weights.view, points.view); });
+  return total;
+}
+
 py::array distances(py::handle X, py::handle centers) {
   const TableInput table(X);
   const CentersInput points(centers, table.cols);
@@ -129,7 +138,8 @@ void bind_kmeans(py::module_& module) {
              "count"_a);
   module.def("kmeans_update", update, "centers"_a, "masses"_a, "residuals"_a);
   module.def("kmeans_predict", predict, "X"_a, "centers"_a);
-  module.def("kmeans_distances", distances, "X"_a, "centers"_a);
+  module.def("kmeans_inertia", inertia, "X"_a, "sample_weight"_a, "centers"_a);
+module.def("kmeans_distances", distances, "X"_a, "centers"_a);
   module.def("kmeans_seed", seed, "X"_a, "sample_weight"_a, "n_clusters"_a, "n_trials"_a,
              "uniforms"_a);
 }

@@ -48,11 +48,13 @@ class Lookahead {
   Index stride_ = 0;
 };
 
-// The start of a row; the hardware follows a longer one.
+inline constexpr Index kRowStart = 512;
+
+// Up to kRowStart bytes of a row.
 template <class T>
 EIGEN_ALWAYS_INLINE void prefetch_row(const T* row, Index width) {
   const char* const first = reinterpret_cast<const char*>(row);
-  const Index last = std::min<Index>(width * Index(sizeof(T)), 1024) - 1;
+  const Index last = std::min<Index>(width * Index(sizeof(T)), kRowStart) - 1;
   for (Index offset = 0; offset < last; offset += kCacheLine) prefetch_line(first + offset);
   prefetch_line(first + last);
 }

@@ -33,6 +33,25 @@ struct Sparse {
     for (Index at = starts[i], end = starts[i + 1]; at < end; ++at)
       f(Index(columns[at]), double(values[at]));
   }
+  // Whether the rows follow each other, each with columns that are in range and rising.
+  bool is_canonical() const {
+    bool ordered = starts[0] == 0;
+    for (Index i = 0; i < rows; ++i) ordered &= starts[i] <= starts[i + 1];
+    if (!ordered) return false;
+    const Index n_stored = starts[rows];
+    I least = 0, most = 0;
+    for (Index at = 0; at < n_stored; ++at)
+      least = std::min(least, columns[at]), most = std::max(most, columns[at]);
+    // A column may fail to rise only where a row starts.
+    I n_falls = 0;
+    for (Index at = 1; at < n_stored; ++at) n_falls += columns[at] <= columns[at - 1];
+    for (Index i = 1; i < rows; ++i) {
+      const Index at = starts[i];
+      if (at > 0 && at < starts[i + 1]) n_falls -= columns[at] <= columns[at - 1];
+    }
+    return least >= 0 && most < cols && n_falls == 0;
+  }
+
   double values_per_row() const { return 1.0 + double(starts[rows]) / double(rows); }
 };
 

@@ -47,6 +47,7 @@ class Tile {
 
   // The first `width` features of every row.
   void load(const Rows<T> rows, Index width) {
+if (width <= kNarrow) return fill_narrow(rows.count, width, [=](Index i) { return rows[i]; });
     Lookahead first = ahead.take(0.4, rows.count * ceil_div(width, kLanes<T>));
 fill(rows.count, width, [=](Index i, Index j, Index lanes) mutable LATENTX_INLINE {
 first.step();
@@ -55,6 +56,7 @@ return Pack<T>::load(rows[i] + j, lanes); });
 
   template <class From>
   void gather(const Rows<From> rows, const std::int32_t* chosen, Index count) {
+if (rows.width <= kNarrow) return fill_narrow(count, rows.width, [=](Index i) { return rows[chosen[i]]; });
     fill(count, rows.width, [=](Index i, Index j, Index lanes) LATENTX_INLINE {
       return Pack<T>::convert(rows[chosen[i]] + j, lanes);
     });
@@ -64,6 +66,26 @@ return Pack<T>::load(rows[i] + j, lanes); });
   Lookahead ahead;
 
  private:
+  // Up to this width, moving single values costs less than transposing mostly empty packs.
+  static constexpr int kNarrow = 3;
+
+  template <class RowAt>
+  void fill_narrow(Index count, Index width, const RowAt row_at) {
+    reshape(count, width);
+    with_size<kNarrow>(width, [&]<int N>(Int<N>) {
+      for (Index first = 0; first < count; first += kLanes<T>) {
+        T* const pack = at(first);
+        const auto copy = [&](Index last) LATENTX_INLINE {
+          LATENTX_UNROLL for (Index lane = 0; lane < kLanes<T>; ++lane) {
+            const auto* const row = row_at(first + std::min(lane, last));
+            LATENTX_UNROLL for (int j = 0; j < N; ++j) pack[j * kStrip<T> + lane] = row[j];
+          }
+        };
+        first + kLanes<T> <= count ? copy(kLanes<T> - 1) : copy(count - first - 1);
+      }
+    });
+  }
+
   static Index offset(std::size_t row, Index width) {
     return row / kStrip<T> * kStrip<T> * width + row % kStrip<T>;
   }

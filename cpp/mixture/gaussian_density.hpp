@@ -18,13 +18,15 @@ class GaussianDensity {
     Tile<T> whitened;
   };
 
-  explicit GaussianDensity(const GaussianParameters<T>& model)
+  GaussianDensity(const GaussianParameters<T>& model, Index n_rows)
       : model_(model), K_(model.shape.n_components), d_(model.shape.n_features), offsets_(K_) {
     for (Index k = 0; k < K_; ++k) {
       offsets_[k] = T(std::log(double(model.weights[k])) + log_determinant(k) -
                       0.5 * double(d_) * std::log(2 * std::numbers::pi));
     }
-    if (model.shape.has_matrices()) pack_factors();
+    // A few wide rows would not repay packing the factors, nor fill the lanes.
+    const bool few = covariance() == Covariance::full && n_rows <= 4 && d_ >= 32;
+    if (model.shape.has_matrices() && !few) pack_factors();
     if (covariance() == Covariance::tied) whiten_means();
   }
 
@@ -57,7 +59,8 @@ class GaussianDensity {
     };
     switch (covariance()) {
       case Covariance::full:
-        return full_distances(tile, depth, begin, end, scratch, write);
+        if (packed_.empty()) return row_distances(tile, begin, end, write);
+return full_distances(tile, depth, begin, end, scratch, write);
       case Covariance::tied:
         whiten_tile(tile, depth, scratch);
         return sum_over_features(scratch.whitened, depth, d_, begin, end,
@@ -139,6 +142,27 @@ scratch.whitened.ahead = tile.ahead;
         LATENTX_UNROLL for (int v = 0; v < V; ++v)
           write(k, row + v * P::size, distance[v]);
       });
+    }
+  }
+
+  template <class Write>
+  void row_distances(const Tile<T>& tile, Index begin, Index end, const Write write) const {
+    using Vector = Eigen::Matrix<T, Eigen::Dynamic, 1>;
+    using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
+    Vector residual(d_), z(d_);
+    for (Index k = begin; k < end; ++k) {
+      // U by rows is Uᵀ by columns.
+      const Eigen::Map<const Matrix> lower(model_.precisions_cholesky + k * d_ * d_, d_, d_);
+      for (Index first = 0; first < tile.count(); first += P::size) {
+        T distances[P::size] = {};
+        for (Index i = 0; i < std::min<Index>(P::size, tile.count() - first); ++i) {
+          for (Index j = 0; j < d_; ++j)
+            residual[j] = tile.at(first + i)[j * kStrip<T>] - model_.means[k * d_ + j];
+          z.noalias() = lower.template triangularView<Eigen::Lower>() * residual;
+          distances[i] = z.squaredNorm();
+        }
+        write(k, first, P::load(distances));
+      }
     }
   }
 

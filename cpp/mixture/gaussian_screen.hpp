@@ -14,7 +14,7 @@ class GaussianScreen {
  public:
   // Component k may be skipped where its log joint is more than −log_negligible[k] below the best.
   GaussianScreen(const GaussianParameters<T>& model, const Dense<T>& X, Buffer<T> log_negligible)
-      : density_(model),
+      : density_(model, X.rows),
         K_(model.shape.n_components),
         d_(X.cols),
         log_negligible_(std::move(log_negligible)),

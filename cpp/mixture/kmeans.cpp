@@ -109,7 +109,7 @@ template <class Matrix>
 Tally assign(const Matrix& X, Weights weights, const Centers& centers, std::int32_t* labels,
              Bounds bounds, const ClusterSums& out) {
   const Points points(X, centers);
-  const Nearest<Matrix> nearest(points, X.rows);
+  const Nearest<Matrix> nearest(X, points);
   const std::vector<float> losses =
       bounds.margins ? margin_losses(bounds.drifts, centers.count) : std::vector<float>();
   const double cost = row_cost(X, centers.count) / 2;
@@ -152,21 +152,30 @@ Tally totals(const Matrix& X, Weights weights, const Centers& centers, const std
   });
 }
 
+// Writes the nearest centres to `labels`, or, if that is null, returns the inertia.
 template <class Matrix>
-void predict(const Matrix& X, const Centers& centers, std::int32_t* labels) {
+double predict(const Matrix& X, Weights weights, const Centers& centers, std::int32_t* labels) {
   const Points points(X, centers);
-  const Nearest<Matrix> nearest(points, X.rows);
+  const Nearest<Matrix> nearest(X, points);
   const Blocks blocks(X.rows, long_batch(X), row_cost(X, centers.count) / 2);
-  parallel_for(blocks, [&] {
+  const Buffer<double> inertia = parallel_sum(blocks, 1, [&] {
     return [&, rank = typename Nearest<Matrix>::Worker(nearest, blocks.batch()),
             cursor = Cursor<Matrix>(X),
-            query = Query(blocks.batch())](Index begin, Index count) mutable {
-      cursor.seek(begin, count);
-      query.choose_all(count);
-      rank(cursor, query);
-      std::copy_n(query.labels.begin(), count, labels + begin);
+            query = Query(blocks.batch())](Index block, double* total) mutable {
+      blocks.for_batches(block, [&](Index begin, Index count) {
+        cursor.seek(begin, count);
+        query.choose_all(count);
+        rank(cursor, query);
+        if (labels) std::copy_n(query.labels.begin(), count, labels + begin);
+        double sum = 0;
+        for (Index i = 0; i < count && !labels; ++i)
+          sum += weights[begin + i] * cursor.squared_distance(i, points, query.labels[i]);
+        *total += sum;
+      });
     };
   });
+  if (!std::isfinite(inertia[0])) throw NotFinite();
+  return inertia[0];
 }
 
 template <class Matrix>
@@ -175,7 +184,7 @@ void distances(const Matrix& X, const Centers& centers, typename Matrix::Scalar*
   using P = Pack<S>;
   const Index K = centers.count;
   const Points points(X, centers);
-  const AllDistances<Matrix> measure(points);
+  const AllDistances<Matrix> measure(X, points);
   const Blocks blocks(X.rows, kmeans_batch(X, 4 * K), 2 * row_cost(X, K));
   parallel_for(blocks, [&] {
     return [&, cursor = Cursor<Matrix>(X), panel = Panel<S>(K, blocks.batch()),
@@ -271,7 +280,11 @@ Movement kmeans_update(const Centers& centers, const double* masses, const doubl
 }
 
 void kmeans_predict(const Table& X, const Centers& centers, std::int32_t* labels) {
-  std::visit([&](auto& M) { predict(M, centers, labels); }, X);
+  std::visit([&](auto& M) { predict(M, {}, centers, labels); }, X);
+}
+
+double kmeans_inertia(const Table& X, Weights weights, const Centers& centers) {
+  return std::visit([&](auto& M) { return predict(M, weights, centers, nullptr); }, X);
 }
 
 void kmeans_distances(const Table& X, const Centers& centers, std::variant<float*, double*> out) {

@@ -45,6 +45,9 @@ Movement kmeans_update(const Centers& centers, const double* masses, const doubl
 // The nearest centre of each row; of equally near ones, the first.
 void kmeans_predict(const Table& X, const Centers& centers, std::int32_t* labels);
 
+// The weighted sum of squared distances to the nearest centres.
+double kmeans_inertia(const Table& X, Weights weights, const Centers& centers);
+
 // Euclidean distances, n_rows x n_clusters, in the data's precision.
 void kmeans_distances(const Table& X, const Centers& centers, std::variant<float*, double*> out);
 

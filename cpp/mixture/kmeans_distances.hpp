@@ -14,8 +14,8 @@ class AllDistances<Dense<T>> {
  public:
   using Scalar = T;
 
-  explicit AllDistances(const Points& points)
-      : count_(points.centers.count),
+  AllDistances(const Dense<T>&, const Points& points)
+ : count_(points.centers.count),
         width_(points.centers.width),
         points_(points.centers.data, points.centers.data + count_ * width_) {}
 
@@ -42,13 +42,15 @@ class AllDistances<Sparse<T, I>> {
  public:
   using Scalar = double;
 
-  explicit AllDistances(const Points& points)
-      : points_(points),
+  AllDistances(const Sparse<T, I>& X, const Points& points)
+ : points_(points),
         padded_(round_up(points.centers.count, P::size)),
-        norms_(padded_, std::numeric_limits<double>::infinity()),
-        by_feature_(points.centers.width * padded_) {
+        norms_(padded_){
     const Centers centers = points.centers;
     std::copy(points.norms.begin(), points.norms.end(), norms_.begin());
+    // A few rows touch too few features to repay transposing them all.
+    if (4 * Index(X.starts[X.rows]) < X.cols) return;
+    by_feature_.resize(centers.width * padded_);
     parallel_for(Blocks(centers.width, 512, 32.0 * double(padded_)), [&] {
       return [&](Index first, Index count) {
         transpose_matrix<double>(
@@ -63,11 +65,15 @@ class AllDistances<Sparse<T, I>> {
 
   Index padded_count() const { return padded_; }
 
-  // Writes padded_count() distances, of which those past the last point are infinite. Returns |x|².
+  // Writes the distances to `out`, which has room for padded_count(). Returns |x|².
   double of_row(const Cursor<Sparse<T, I>>& cursor, Index i, double* out) const {
     double norm = 0;
     cursor.for_stored(i, [&](Index, double x) { norm += x * x; });
     if (!std::isfinite(norm)) throw NotFinite();
+    if (by_feature_.empty()) {
+      for (Index k = 0; k < points_.centers.count; ++k) out[k] = cursor.squared_distance(i, points_, k);
+      return norm;
+    }
     for_groups<8>(0, padded_, P::size, [&]<int V>(Int<V>, Index k) LATENTX_INLINE {
       P products[V] = {};
       cursor.for_stored(i, [&](Index j, double x) LATENTX_INLINE {

@@ -45,10 +45,10 @@ class Nearest<Dense<T>> {
   using F = Pack<float>;
 
  public:
-  Nearest(const Points& points, Index n_rows)
+  Nearest(const Dense<T>& X, const Points& points)
       : centers_(points.centers), K_(centers_.count), d_(centers_.width) {
     // Preparing the centres costs about as much as ranking a few dozen rows.
-    if (n_rows >= 128 && K_ * d_ >= 32) prepare_screen();
+    if (X.rows >= 128 && K_ * d_ >= 32) prepare_screen();
   }
 
   class Worker {
@@ -83,7 +83,7 @@ const std::int32_t* const chosen = query.rows.data();
       const float gamma = float(d + 8) * std::numeric_limits<float>::epsilon() / 2;
       for_strips<float>(query.count, [&]<int V>(Int<V>, Index first) {
         const Index count = std::min<Index>(V * F::size, query.count - first);
-        load_rounded(rows, chosen + first, count);
+        load_rounded(rows, chosen + first, count, query.count - first);
         const Index next_end = std::min<Index>(first + 2 * V * F::size, query.count);
         Index next = first + count;
         const float* const strip = rough_.at(0);
@@ -120,12 +120,18 @@ const std::int32_t* const chosen = query.rows.data();
     }
 
     // (x − origin) / unit, subtracted in the data's precision and then rounded.
-    void load_rounded(const Rows<T> rows, const std::int32_t* chosen, Index count) {
+    void load_rounded(const Rows<T> rows, const std::int32_t* chosen, Index count, Index n_left) {
       using P = Pack<T>;
       const T* const origin = shared_.origin_.data();
       const P scale = P::all(1 / T(shared_.unit_));
       rough_.fill(count, rows.width, [=](Index i, Index j, Index lanes) LATENTX_INLINE {
         const T* const x = rows[chosen[i]];
+        // The ranking fetches only the start of each row, so the rest of a long one is asked for here.
+        if (j * Index(sizeof(T)) >= kRowStart && i + F::size < n_left) {
+          const T* const later = rows[chosen[i + F::size]] + j;
+          for (Index at = 0; at < F::size; at += kCacheLine / sizeof(T))
+            prefetch_line(reinterpret_cast<const char*>(later + at));
+        }
         const auto part = [&](Index at, Index n) LATENTX_INLINE {
           return (P::load(x + at, n) - P::load(origin + at)) * scale;
         };
@@ -202,7 +208,7 @@ class Nearest<Sparse<T, I>> {
   using P = Pack<double>;
 
  public:
-  Nearest(const Points& points, Index) : points_(points), distances_(points) {}
+  Nearest(const Sparse<T, I>& X, const Points& points) : points_(points), distances_(X, points) {}
 
   class Worker {
    public:

@@ -104,8 +104,9 @@ class Cursor<Sparse<T, I>> {
 // Rows in a batch: few enough that they stay in cache between a kernel's steps.
 template <class Matrix>
 Index kmeans_batch(const Matrix& X, Index n_points) {
-  const double per_row = std::max(X.values_per_row(), double(n_points) / 4);
-  return std::clamp<Index>(round_up(Index(2048 / per_row), 64), 64, 512);
+  constexpr Index kLeast = std::max<Index>(kStrip<typename Matrix::Scalar>, 32);
+const double per_row = std::max(X.values_per_row(), double(n_points) / 4);
+  return std::clamp(round_up(Index(2048 / per_row), kLeast), kLeast, Index(512));
 }
 
 }  // namespace latentx

@@ -119,7 +119,7 @@ closest_(X.rows < 1 << 21 || X.values_per_row() * sizeof(S) >= 160 ? X.rows : 0)
 
   void try_candidates() {
     const Points trials(X_, {trial_rows_.data(), n_trials_ + 1, X_.cols, X_.cols});
-    const AllDistances<Matrix> measure(trials);
+    const AllDistances<Matrix> measure(X_, trials);
     const std::int32_t newest = std::int32_t(n_chosen_ - 1);
     const Index batch = blocks_.batch();
     parallel_for(blocks_, [&] {

@@ -7,6 +7,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .backend import kernels
 from .diagnosis import explain_text
 from .estimator import Estimator
 from .types import Array, Table
@@ -14,9 +15,14 @@ from .types import Array, Table
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
-def _is_plain(X: Any) -> bool:
+def _is_plain(X: Any, accept_sparse: bool) -> bool:
     """Whether X can skip `validate_data`, which costs more than scoring a row."""
-    return type(X) is np.ndarray and X.ndim == 2 and X.dtype in _FLOATS and X.size > 0
+    if type(X) is np.ndarray:
+        return X.ndim == 2 and X.dtype in _FLOATS and X.size > 0
+    if not accept_sparse or type(X) not in (sparse.csr_array, sparse.csr_matrix):
+        return False
+    whole = len(X.indptr) == X.shape[0] + 1 and X.indptr[-1] == len(X.indices) == len(X.data)
+    return X.ndim == 2 and X.dtype in _FLOATS and 0 not in X.shape and whole and kernels.is_canonical(X)
 
 
 def training_rows(estimator: Estimator, X: Any, *, accept_sparse: bool = False) -> Table:
@@ -24,7 +30,7 @@ def training_rows(estimator: Estimator, X: Any, *, accept_sparse: bool = False) 
 
     NaN and infinity are left for the kernels to find, which saves a pass over the data.
     """
-    if not _is_plain(X):
+    if not _is_plain(X, accept_sparse):
         return _convert(estimator, X, reset=True, accept_sparse=accept_sparse)
     estimator.n_features_in_ = X.shape[1]
     vars(estimator).pop("feature_names_in_", None)
@@ -34,7 +40,7 @@ def training_rows(estimator: Estimator, X: Any, *, accept_sparse: bool = False) 
 def new_rows(estimator: Estimator, X: Any, *, accept_sparse: bool = False) -> Table:
     """X as the kernels take it, for a fitted estimator."""
     state = vars(estimator)
-    same_width = _is_plain(X) and X.shape[1] == state.get("n_features_in_")
+    same_width = _is_plain(X, accept_sparse) and X.shape[1] == state.get("n_features_in_")
     if same_width and "feature_names_in_" not in state:
         return X
     check_is_fitted(estimator)

@@ -100,7 +100,8 @@ class Lloyd(Problem[Partition, Tally]):
         residuals = self._recount(p)
         means = kernels.kmeans_update(p.centers, p.masses, residuals)[0]
         stored = means.astype(self.X.dtype, copy=False)
-        p.drifts += np.sqrt(np.square(stored - p.centers).sum(axis=1))
+        correction = stored - p.centers
+        p.drifts += np.sqrt(np.einsum("kj,kj->k", correction, correction))
         p.centers = stored
         self.statistics(p)
         self._recount(p)

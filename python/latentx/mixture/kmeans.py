@@ -162,9 +162,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of X, so that higher is better."""
         X = new_rows(self, X, accept_sparse=True)
-        weights, centers = check_weights(sample_weight, X.shape[0]), self.cluster_centers_
-        unassigned, at_rest = np.full(X.shape[0], -1, dtype=np.int32), np.zeros(len(centers))
-        return -on_rows(kernels.kmeans_assign, X, weights, centers, unassigned, None, at_rest)[1]
+        weights = check_weights(sample_weight, X.shape[0])
+        return -on_rows(kernels.kmeans_inertia, X, weights, self.cluster_centers_)
 
     @property
     def _n_features_out(self) -> int:

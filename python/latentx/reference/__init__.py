@@ -6,6 +6,7 @@ not finite.
 
 from .core.column_moments import column_moments
 from .core.exp_log import exp_nonpositive, log
+from .core.rows import is_canonical
 from .mixture.gaussian import (
     gaussian_labels,
     gaussian_log_densities,
@@ -20,6 +21,7 @@ from .mixture.kmeans import (
     kmeans_assign,
     kmeans_distances,
     kmeans_farthest,
+    kmeans_inertia,
     kmeans_predict,
     kmeans_totals,
     kmeans_update,
@@ -38,9 +40,11 @@ __all__ = [
     "gaussian_responsibilities",
     "gaussian_sample",
     "gaussian_statistics",
+    "is_canonical",
     "kmeans_assign",
     "kmeans_distances",
     "kmeans_farthest",
+    "kmeans_inertia",
     "kmeans_predict",
     "kmeans_seed",
     "kmeans_totals",

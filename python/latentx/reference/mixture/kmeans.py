@@ -13,6 +13,11 @@ def kmeans_predict(X: Table, centers: Array) -> Array:
     return squared_distances(X, centers).argmin(axis=1).astype(np.int32)
 
 
+def kmeans_inertia(X: Table, sample_weight: Array | None, centers: Array) -> float:
+    """Σ w |x − c|², with c the nearest centre."""
+    return float(weights_of(X, sample_weight) @ squared_distances(X, centers).min(axis=1))
+
+
 def kmeans_distances(X: Table, centers: Array) -> Array:
     """Euclidean distances, of shape (n, K)."""
     with np.errstate(over="ignore"):
