@@ -8,8 +8,9 @@ INSTALL = $(BIN)/pip install --quiet --no-build-isolation --editable .
 
 .PHONY: test demo bench lint format dev clean
 
+# Without SCIPY_ARRAY_API, scikit-learn skips one of its checks.
 test: .venv/latentx.stamp .venv/test.group
-	$(BIN)/pytest $(ARGS)
+	SCIPY_ARRAY_API=1 $(BIN)/pytest $(ARGS)
 
 demo: .venv/latentx.stamp .venv/test.group
 	$(BIN)/python examples/demo.py demo.png

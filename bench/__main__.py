@@ -18,7 +18,7 @@ SUITES = ("targets", "shapes", "calls", "scaling")
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("models", nargs="*", metavar="model", help=f"any of {', '.join(MODELS)}")
-    parser.add_argument("--suite", choices=[*SUITES, "all"], default="targets")
+    parser.add_argument("--suite", choices=SUITES, action="append", help="default: targets")
     parser.add_argument("--match", default="", help="only workloads whose name contains this")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--no-reference", action="store_true")
@@ -33,7 +33,7 @@ def main() -> None:
     print(machine, HEADER, sep="\n\n")
     for model in options.models or MODELS:
         for suite, name, make_case in MODELS[model]():
-            if options.suite in (suite, "all") and options.match in name:
+            if suite in (options.suite or ["targets"]) and options.match in name:
                 row = measure(name, make_case(), machine, options.repeats, not options.no_reference)
                 print(row, flush=True)
 

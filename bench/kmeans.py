@@ -76,7 +76,9 @@ def equal_work(
     if form == "sparse":
         return Case(ours, peers, agree, note=f"{n_iter} iterations")
     flops, n_bytes = 2 * (n_iter + 1) * n * d * k, (n_iter + 1) * X.nbytes
-    return Case(ours, peers, agree, target, flops, n_bytes, X.dtype.name, note=f"{n_iter} iterations")
+    return Case(
+        ours, peers, agree, target, flops, n_bytes, X.dtype.name, note=f"{n_iter} iterations"
+    )
 
 
 def default_fit(

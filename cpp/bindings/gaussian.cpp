@@ -165,7 +165,8 @@ py::object factors_of(const py::array& precisions) {
 
 py::array products_of(const py::array& factors) {
   Matrices m(factors, "factors");
-  run_released([&, out = m.out.mutable_data()] { factor_products(m.in.data(), m.count, m.d, out); });
+  run_released(
+      [&, out = m.out.mutable_data()] { factor_products(m.in.data(), m.count, m.d, out); });
   return m.out;
 }
 
@@ -198,8 +199,8 @@ void bind_gaussian(py::module_& module) {
   module.def("gaussian_factorize", factorize, "covariance_type"_a, "means"_a, "covariances"_a,
              "floors"_a, "dtype"_a);
   module.def("precision_factors", factors_of, "precisions"_a);
-module.def("factor_products", products_of, "factors"_a);
-module.def("gaussian_sample", sample, "covariance_type"_a, "weights"_a, "means"_a,
+  module.def("factor_products", products_of, "factors"_a);
+  module.def("gaussian_sample", sample, "covariance_type"_a, "weights"_a, "means"_a,
              "covariances"_a, "seed"_a, "n_samples"_a);
 }
 

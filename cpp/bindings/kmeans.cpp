@@ -139,7 +139,7 @@ void bind_kmeans(py::module_& module) {
   module.def("kmeans_update", update, "centers"_a, "masses"_a, "residuals"_a);
   module.def("kmeans_predict", predict, "X"_a, "centers"_a);
   module.def("kmeans_inertia", inertia, "X"_a, "sample_weight"_a, "centers"_a);
-module.def("kmeans_distances", distances, "X"_a, "centers"_a);
+  module.def("kmeans_distances", distances, "X"_a, "centers"_a);
   module.def("kmeans_seed", seed, "X"_a, "sample_weight"_a, "n_clusters"_a, "n_trials"_a,
              "uniforms"_a);
 }

@@ -44,8 +44,10 @@ bool is_canonical(py::handle X) {
   const TableInput table(X);
   return std::visit(
       [](const auto& matrix) {
-        if constexpr (requires { matrix.is_canonical(); }) return matrix.is_canonical();
-        else return true;
+        if constexpr (requires { matrix.is_canonical(); })
+          return matrix.is_canonical();
+        else
+          return true;
       },
       table.view);
 }
@@ -91,7 +93,7 @@ PYBIND11_MODULE(LATENTX_MODULE, module) {
   module.def("get_num_threads", thread_count);
   module.def("set_num_threads", set_thread_count, "count"_a);
   module.def("is_canonical", is_canonical, "X"_a);
-module.def("column_moments", bind_column_moments, "X"_a, "sample_weight"_a);
+  module.def("column_moments", bind_column_moments, "X"_a, "sample_weight"_a);
   bind_elementwise(module, "exp_nonpositive", [](auto x) { return exp_nonpositive(x); });
   bind_elementwise(module, "log", [](auto x) { return log(x); });
   bind_gaussian(module);

@@ -38,13 +38,14 @@ struct ScaledSquaredDifference {
 // features of a strip of V packs, and calls take(point, pack_index, sum).
 template <int V, class T, class Term, class Take>
 EIGEN_ALWAYS_INLINE void sum_over_features(const T* strip, Index depth, Index width, Index begin,
-                                           Index end, const Term term, Lookahead& ahead, Take&& take) {
+                                           Index end, const Term term, Lookahead& ahead,
+                                           Take&& take) {
   Index k = begin;
-const auto group = [&]<int C>(Int<C>) LATENTX_INLINE {
+  const auto group = [&]<int C>(Int<C>) LATENTX_INLINE {
     Pack<T> sums[C][V] = {};
     for (Index j = 0; j < depth; ++j) {
       ahead.step();
-Pack<T> x[V];
+      Pack<T> x[V];
       LATENTX_UNROLL for (int v = 0; v < V; ++v) {
         x[v] = Pack<T>::load(strip + j * kStrip<T> + v * kLanes<T>);
       }
@@ -67,7 +68,7 @@ Pack<T> x[V];
 template <class T, class Term, class Take>
 void sum_over_features(const Tile<T>& tile, Index depth, Index width, Index begin, Index end,
                        const Term term, const Take take) {
-const Index n_groups = ceil_div(tile.count(), kStrip<T>) * ceil_div(end - begin, 4);
+  const Index n_groups = ceil_div(tile.count(), kStrip<T>) * ceil_div(end - begin, 4);
   Lookahead ahead = Lookahead(tile.ahead).take(1, n_groups * depth);
   for_strips<T>(tile.count(), [&]<int V>(Int<V>, Index row) LATENTX_INLINE {
     sum_over_features<V>(tile.at(row), depth, width, begin, end, term, ahead,

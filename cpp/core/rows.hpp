@@ -130,7 +130,7 @@ class RowReader {
     return {copy_.data(), count, X_.cols, X_.cols};
   }
 
- // The `count` rows from `begin`, if they are one stretch of memory.
+  // The `count` rows from `begin`, if they are one stretch of memory.
   Lookahead lookahead(Index begin, Index count) const {
     if (X_.col_stride != 1 || X_.row_stride != X_.cols) return {};
     return {X_.data + begin * X_.cols, std::min(count, X_.rows - begin) * X_.cols};

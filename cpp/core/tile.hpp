@@ -47,22 +47,24 @@ class Tile {
 
   // The first `width` features of every row.
   void load(const Rows<T> rows, Index width) {
-if (width <= kNarrow) return fill_narrow(rows.count, width, [=](Index i) { return rows[i]; });
+    if (width <= kNarrow) return fill_narrow(rows.count, width, [=](Index i) { return rows[i]; });
     Lookahead first = ahead.take(0.4, rows.count * ceil_div(width, kLanes<T>));
-fill(rows.count, width, [=](Index i, Index j, Index lanes) mutable LATENTX_INLINE {
-first.step();
-return Pack<T>::load(rows[i] + j, lanes); });
+    fill(rows.count, width, [=](Index i, Index j, Index lanes) mutable LATENTX_INLINE {
+      first.step();
+      return Pack<T>::load(rows[i] + j, lanes);
+    });
   }
 
   template <class From>
   void gather(const Rows<From> rows, const std::int32_t* chosen, Index count) {
-if (rows.width <= kNarrow) return fill_narrow(count, rows.width, [=](Index i) { return rows[chosen[i]]; });
+    if (rows.width <= kNarrow)
+      return fill_narrow(count, rows.width, [=](Index i) { return rows[chosen[i]]; });
     fill(count, rows.width, [=](Index i, Index j, Index lanes) LATENTX_INLINE {
       return Pack<T>::convert(rows[chosen[i]] + j, lanes);
     });
   }
 
- // The rows that follow these, for the kernel that works on the tile to fetch.
+  // The rows that follow these, for the kernel that works on the tile to fetch.
   Lookahead ahead;
 
  private:
@@ -78,7 +80,8 @@ if (rows.width <= kNarrow) return fill_narrow(count, rows.width, [=](Index i) { 
         const auto copy = [&](Index last) LATENTX_INLINE {
           LATENTX_UNROLL for (Index lane = 0; lane < kLanes<T>; ++lane) {
             const auto* const row = row_at(first + std::min(lane, last));
-            LATENTX_UNROLL for (int j = 0; j < N; ++j) pack[j * kStrip<T> + lane] = row[j];
+            LATENTX_UNROLL for (int j = 0; j < N; ++j)
+              pack[j * kStrip<T> + lane] = row[j];
           }
         };
         first + kLanes<T> <= count ? copy(kLanes<T> - 1) : copy(count - first - 1);
@@ -103,11 +106,11 @@ class Batch {
   void seek(Index begin, Index count) {
     rows_ = reader_.read(begin, count);
     tile_.reshape(0, 0);
- tile_.ahead = reader_.lookahead(begin + count, count);
+    tile_.ahead = reader_.lookahead(begin + count, count);
   }
   const Rows<T>& rows() const { return rows_; }
-  
-const Tile<T>& tile() { return tile(rows_.width); }
+
+  const Tile<T>& tile() { return tile(rows_.width); }
   const Tile<T>& tile(Index width) {
     if (tile_.width() < width) tile_.load(rows_, width);
     return tile_;

@@ -60,7 +60,7 @@ class GaussianDensity {
     switch (covariance()) {
       case Covariance::full:
         if (packed_.empty()) return row_distances(tile, begin, end, write);
-return full_distances(tile, depth, begin, end, scratch, write);
+        return full_distances(tile, depth, begin, end, scratch, write);
       case Covariance::tied:
         whiten_tile(tile, depth, scratch);
         return sum_over_features(scratch.whitened, depth, d_, begin, end,
@@ -117,7 +117,7 @@ return full_distances(tile, depth, begin, end, scratch, write);
   void whiten_tile(const Tile<T>& tile, Index depth, Scratch& scratch) const {
     scratch.centred.resize(d_ * kStrip<T>);
     scratch.whitened.reshape(tile.count(), depth);
-scratch.whitened.ahead = tile.ahead;
+    scratch.whitened.ahead = tile.ahead;
     for_strips<T>(tile.count(), [&]<int V>(Int<V>, Index row) {
       T* const out = scratch.whitened.at(row);
       whiten<V>(tile.at(row), depth, origin_.data(), packed_.data(), scratch.centred.data(),

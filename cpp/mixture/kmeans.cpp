@@ -115,8 +115,8 @@ Tally assign(const Matrix& X, Weights weights, const Centers& centers, std::int3
   const double cost = row_cost(X, centers.count) / 2;
   return keep_ledger(X, points, cost, out, [&](const Ledger<Matrix>& ledger, Index batch) {
     return [&, rank = typename Nearest<Matrix>::Worker(nearest, batch), query = Query(batch),
-            moves = Moves(batch)](Cursor<Matrix>& cursor, auto& page,
-                                                       Index begin, Index count) mutable {
+            moves = Moves(batch)](Cursor<Matrix>& cursor, auto& page, Index begin,
+                                  Index count) mutable {
       float* const margins = bounds.margins ? bounds.margins + begin : nullptr;
       if (margins) {
         choose_unproved(labels + begin, margins, count, losses.data(), query);
@@ -125,14 +125,16 @@ Tally assign(const Matrix& X, Weights weights, const Centers& centers, std::int3
       }
       rank(cursor, query);
       moves.record(query, labels + begin, margins);
-      const auto entries = [&, rows = moves.rows.data()](const std::int32_t* clusters, double sign) {
+      const auto entries = [&, rows = moves.rows.data()](const std::int32_t* clusters,
+                                                         double sign) {
         return [=](Index m) {
           return Entry{rows[m], clusters[m], clusters[m] < 0 ? 0 : sign * weights[begin + rows[m]]};
         };
       };
       ledger.post(cursor, page, moves.count, entries(moves.to.data(), 1));
       ledger.post(cursor, page, moves.count, entries(moves.from.data(), -1));
-      for (Index m = 0; m < moves.count; ++m) page.tally.n_rows += weights[begin + moves.rows[m]] > 0;
+      for (Index m = 0; m < moves.count; ++m)
+        page.tally.n_rows += weights[begin + moves.rows[m]] > 0;
     };
   });
 }

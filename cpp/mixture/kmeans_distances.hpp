@@ -15,7 +15,7 @@ class AllDistances<Dense<T>> {
   using Scalar = T;
 
   AllDistances(const Dense<T>&, const Points& points)
- : count_(points.centers.count),
+      : count_(points.centers.count),
         width_(points.centers.width),
         points_(points.centers.data, points.centers.data + count_ * width_) {}
 
@@ -43,9 +43,7 @@ class AllDistances<Sparse<T, I>> {
   using Scalar = double;
 
   AllDistances(const Sparse<T, I>& X, const Points& points)
- : points_(points),
-        padded_(round_up(points.centers.count, P::size)),
-        norms_(padded_){
+      : points_(points), padded_(round_up(points.centers.count, P::size)), norms_(padded_) {
     const Centers centers = points.centers;
     std::copy(points.norms.begin(), points.norms.end(), norms_.begin());
     // A few rows touch too few features to repay transposing them all.
@@ -71,7 +69,8 @@ class AllDistances<Sparse<T, I>> {
     cursor.for_stored(i, [&](Index, double x) { norm += x * x; });
     if (!std::isfinite(norm)) throw NotFinite();
     if (by_feature_.empty()) {
-      for (Index k = 0; k < points_.centers.count; ++k) out[k] = cursor.squared_distance(i, points_, k);
+      for (Index k = 0; k < points_.centers.count; ++k)
+        out[k] = cursor.squared_distance(i, points_, k);
       return norm;
     }
     for_groups<8>(0, padded_, P::size, [&]<int V>(Int<V>, Index k) LATENTX_INLINE {

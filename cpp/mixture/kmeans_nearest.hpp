@@ -76,7 +76,7 @@ class Nearest<Dense<T>> {
     void rank_roughly(const Rows<T> rows, Query& query) {
       const Nearest& s = shared_;
       const Index d = s.d_;
-const std::int32_t* const chosen = query.rows.data();
+      const std::int32_t* const chosen = query.rows.data();
       const float* const norms = s.screen_norms_.data();
       // Rounding x and c, and summing d products, moves a squared distance D by at most
       // γ (|x| + |c|)² ≤ γ (8 |x|² + 2 D). The constant covers underflow.
@@ -126,7 +126,8 @@ const std::int32_t* const chosen = query.rows.data();
       const P scale = P::all(1 / T(shared_.unit_));
       rough_.fill(count, rows.width, [=](Index i, Index j, Index lanes) LATENTX_INLINE {
         const T* const x = rows[chosen[i]];
-        // The ranking fetches only the start of each row, so the rest of a long one is asked for here.
+        // The ranking fetches only the start of each row, so the rest of a long one is asked for
+        // here.
         if (j * Index(sizeof(T)) >= kRowStart && i + F::size < n_left) {
           const T* const later = rows[chosen[i + F::size]] + j;
           for (Index at = 0; at < F::size; at += kCacheLine / sizeof(T))
@@ -151,7 +152,7 @@ const std::int32_t* const chosen = query.rows.data();
         const Index count = std::min<Index>(V * P::size, query.count - first);
         exact_.gather(rows, &query.rows[first], count);
         TwoLeast<double> ranks[V];
-Lookahead none;
+        Lookahead none;
         sum_over_features<V>(
             exact_.at(0), s.d_, s.d_, 0, s.K_, SquaredDifference<double>{s.centers_.data}, none,
             [&](Index k, int v, P distance) LATENTX_INLINE { ranks[v].offer(k, distance); });

@@ -73,7 +73,6 @@ class Cursor<Sparse<T, I>> {
   Index begin() const { return begin_; }
   Index count() const { return count_; }
 
-
   template <class F>
   EIGEN_ALWAYS_INLINE void for_stored(Index i, F&& f) const {
     X_.for_stored(begin_ + i, f);
@@ -105,7 +104,7 @@ class Cursor<Sparse<T, I>> {
 template <class Matrix>
 Index kmeans_batch(const Matrix& X, Index n_points) {
   constexpr Index kLeast = std::max<Index>(kStrip<typename Matrix::Scalar>, 32);
-const double per_row = std::max(X.values_per_row(), double(n_points) / 4);
+  const double per_row = std::max(X.values_per_row(), double(n_points) / 4);
   return std::clamp(round_up(Index(2048 / per_row), kLeast), kLeast, Index(512));
 }
 

@@ -10,7 +10,7 @@ namespace {
 template <class Matrix>
 class Seeder {
   using S = typename AllDistances<Matrix>::Scalar;
-using P = Pack<double>;
+  using P = Pack<double>;
 
  public:
   Seeder(const Matrix& X, Weights weights, Index n_clusters, Index n_trials)
@@ -24,7 +24,7 @@ using P = Pack<double>;
         points_(X, {centers_.data(), n_clusters, X.cols, X.cols}),
         trial_rows_((n_trials + 1) * X.cols),
         nearest_(X.rows),
-closest_(X.rows < 1 << 21 || X.values_per_row() * sizeof(S) >= 160 ? X.rows : 0),
+        closest_(X.rows < 1 << 21 || X.values_per_row() * sizeof(S) >= 160 ? X.rows : 0),
         cumulative_(n_batches_),
         potentials_(n_trials * n_batches_),
         cursor_(X) {}
@@ -145,9 +145,8 @@ closest_(X.rows < 1 << 21 || X.values_per_row() * sizeof(S) >= 160 ? X.rows : 0)
 
   double potential_with(const S* to_candidate, const double* closest, Index begin,
                         Index count) const {
-    
     P sum{};
-const double* const weights = weights_.values;
+    const double* const weights = weights_.values;
     for_packs<double>(count, [&](auto, Index i, auto lanes) LATENTX_INLINE {
       const P distance = min(P::convert(to_candidate + i, lanes), P::load(closest + i, lanes));
       sum += weights ? distance * P::load(weights + begin + i, lanes) : distance;

@@ -33,7 +33,12 @@ def gaussian_factorize(
 def precision_factors(precisions: Array) -> Array | None: ...
 def factor_products(factors: Array) -> Array: ...
 def gaussian_sample(
-    covariance_type: str, weights: Array, means: Array, covariances: Array, seed: int, n_samples: int
+    covariance_type: str,
+    weights: Array,
+    means: Array,
+    covariances: Array,
+    seed: int,
+    n_samples: int,
 ) -> tuple[Array, Array]: ...
 def kmeans_assign(
     X: Table,

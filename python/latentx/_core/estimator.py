@@ -25,7 +25,7 @@ class Estimator(BaseEstimator):
                 f"This {type(self).__name__} was stored in format {stored}, but this release of "
                 f"latentx reads formats up to {FORMAT_VERSION}. Upgrade latentx to load it."
             )
-        vars(self).update(state)
+        self.__dict__.update(state)
 
 
 E = TypeVar("E", bound=Estimator)

@@ -22,7 +22,13 @@ def _is_plain(X: Any, accept_sparse: bool) -> bool:
     if not accept_sparse or type(X) not in (sparse.csr_array, sparse.csr_matrix):
         return False
     whole = len(X.indptr) == X.shape[0] + 1 and X.indptr[-1] == len(X.indices) == len(X.data)
-    return X.ndim == 2 and X.dtype in _FLOATS and 0 not in X.shape and whole and kernels.is_canonical(X)
+    return (
+        X.ndim == 2
+        and X.dtype in _FLOATS
+        and 0 not in X.shape
+        and whole
+        and kernels.is_canonical(X)
+    )
 
 
 def training_rows(estimator: Estimator, X: Any, *, accept_sparse: bool = False) -> Table:
@@ -33,7 +39,7 @@ def training_rows(estimator: Estimator, X: Any, *, accept_sparse: bool = False) 
     if not _is_plain(X, accept_sparse):
         return _convert(estimator, X, reset=True, accept_sparse=accept_sparse)
     estimator.n_features_in_ = X.shape[1]
-    vars(estimator).pop("feature_names_in_", None)
+    estimator.__dict__.pop("feature_names_in_", None)
     return X
 
 

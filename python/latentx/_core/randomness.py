@@ -45,16 +45,28 @@ class RandomStream:
             _spare.append(self._stream)
 
 
+def shuffled_rows(stream: np.random.RandomState, n_rows: int, count: int) -> Array:
+    """The rows of `stream.choice(n_rows, count, replace=False)`, in less memory."""
+    rows = np.arange(n_rows, dtype=np.min_scalar_type(n_rows))
+    stream.shuffle(rows)
+    return rows[:count].astype(np.intp)
+
+
 def choose_rows(
     stream: np.random.RandomState, n_rows: int, count: int, weights: Array | None
 ) -> Array:
-    """`count` different rows, with chances that follow their weights."""
-    if weights is None:
-        return stream.choice(n_rows, size=count, replace=False)
-    available = np.count_nonzero(weights)
-    if available < count:
-        raise ValueError(
-            f"A random start needs {count} rows, but only {available} have a positive "
-            "sample_weight. Ask for fewer components or clusters."
-        )
-    return stream.choice(n_rows, size=count, replace=False, p=weights / weights.sum())
+    """`count` different rows, as `stream.choice` draws them when it is given their chances."""
+    if weights is not None:
+        if (available := np.count_nonzero(weights)) < count:
+            raise ValueError(
+                f"A random start needs {count} rows, but only {available} have a positive "
+                "sample_weight. Ask for fewer components or clusters."
+            )
+        return stream.choice(n_rows, size=count, replace=False, p=weights / weights.sum())
+    # Equal chances need no array of them: each round draws ranks among the rows that are left.
+    rows = np.empty(0, dtype=np.intp)
+    while len(rows) < count:
+        ranks = (stream.random_sample(count - len(rows)) * (n_rows - len(rows))).astype(np.intp)
+        drawn = ranks + np.searchsorted(np.sort(rows) - np.arange(len(rows)), ranks, side="right")
+        rows = np.array([*rows, *dict.fromkeys(drawn.tolist())])
+    return rows

@@ -9,7 +9,7 @@ from .._core.backend import kernels
 from .._core.diagnosis import on_rows
 from .._core.em import Problem, best_run
 from .._core.inputs import total_weight
-from .._core.randomness import choose_rows
+from .._core.randomness import choose_rows, shuffled_rows
 from .._core.scale import column_spread
 from .._core.types import Array, GaussianModel, Moments
 from ._covariances import covariances_shape, merge_moments, variances_of
@@ -91,8 +91,9 @@ class GaussianEM(Problem[Gaussians, Moments]):
         if method == "random":
             return self._from_moments(self._random_moments(stream), self.floors)
         if method == "random_from_data":
-            chances = None if weights is None or weights.min() == weights.max() else weights
-            return self._at_points(rows_of(X, choose_rows(stream, len(X), n_components, chances)))
+            if weights is None or weights.min() == weights.max():
+                return self._at_points(rows_of(X, shuffled_rows(stream, len(X), n_components)))
+            return self._at_points(rows_of(X, choose_rows(stream, len(X), n_components, weights)))
         centers = kmeans_plusplus(X, weights, n_components, stream)
         if method == "k-means++":
             return self._at_points(centers)

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
+from sklearn.utils import gen_batches
 
 from .._core.backend import kernels
 from .._core.diagnosis import on_rows
@@ -111,10 +112,14 @@ class Lloyd(Problem[Partition, Tally]):
         new, old = run.parameters, best.parameters
         if new.inertia >= old.inertia * (1 - 1e-12):
             return False
+        # The same partition under other names is no better, whatever the rounding says.
         renaming = np.zeros(len(new.centers), dtype=np.int32)
         renaming[new.labels] = old.labels
-        differs = renaming[new.labels] != old.labels
-        return bool(differs.any() if self.weights is None else differs @ self.weights)
+        for rows in gen_batches(len(new.labels), 2**18):
+            differs = renaming[new.labels[rows]] != old.labels[rows]
+            if (differs if self.weights is None else self.weights[rows][differs]).any():
+                return True
+        return False
 
     def _recount(self, p: Partition) -> Array:
         """Set the inertia and the masses from all rows, and return the residuals."""

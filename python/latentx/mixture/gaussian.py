@@ -216,7 +216,9 @@ class GaussianMixture(DensityMixin, Estimator):
 
     def _n_parameters(self) -> int:
         n_components, n_features = np.shape(self.means_)
-        spreads = _covariances.n_covariance_parameters(self._fitted_type(), n_components, n_features)
+        spreads = _covariances.n_covariance_parameters(
+            self._fitted_type(), n_components, n_features
+        )
         return n_components - 1 + n_components * n_features + spreads
 
     def _check_settings(self) -> None:
@@ -239,7 +241,9 @@ class GaussianMixture(DensityMixin, Estimator):
         """The fields of `Gaussians` that the caller has supplied."""
         given: dict[str, Any] = {}
         if self.weights_init is not None:
-            weights = settings.check_numbers("weights_init", self.weights_init, (self.n_components,))
+            weights = settings.check_numbers(
+                "weights_init", self.weights_init, (self.n_components,)
+            )
             if weights.min() < 0 or abs(weights.sum() - 1) > 1e-6:
                 raise ValueError(
                     "weights_init must not be negative and must sum to 1, but the least is "

@@ -141,7 +141,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         return on_rows(kernels.kmeans_predict, X, self.cluster_centers_)
 
     def decode(self, labels: Any) -> Array:
-        """Rebuild rows from their codes: the result has the shape of `labels`, then the features."""
+        """Rebuild rows from their codes: the result has the axes of `labels`, then features."""
         check_is_fitted(self)
         codes, n_clusters = np.asarray(labels), len(self.cluster_centers_)
         if codes.dtype.kind not in "iuf":
@@ -200,18 +200,17 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
             for _ in n_starts(10):
                 yield checked(self.init(X, self.n_clusters, random_state=stream))
         elif not isinstance(self.init, str):
+            centers = checked(self.init)
             if len(n_starts(1)) > 1:
                 warnings.warn(
                     f"init gives the centres, so one start is made, not n_init={self.n_init}.",
                     RuntimeWarning,
                     stacklevel=5,
                 )
-            yield checked(self.init)
+            yield centers
         elif self.init == "random":
-            # scikit-learn passes chances even when they are equal, which changes the draws.
-            chances = np.ones(X.shape[0]) if weights is None else weights
             for _ in n_starts(10):
-                yield rows_of(X, choose_rows(stream, X.shape[0], self.n_clusters, chances))
+                yield rows_of(X, choose_rows(stream, X.shape[0], self.n_clusters, weights))
         else:
             for _ in n_starts(1):
                 yield kmeans_plusplus(X, weights, self.n_clusters, stream)

@@ -74,4 +74,8 @@ def gaussian_moments(
 
     if covariance_type == "tied":
         return counts, means, np.tensordot(counts / counts.sum(), covariances, axes=1)
-    return counts, means, covariances.mean(axis=1) if covariance_type == "spherical" else covariances
+    return (
+        counts,
+        means,
+        covariances.mean(axis=1) if covariance_type == "spherical" else covariances,
+    )

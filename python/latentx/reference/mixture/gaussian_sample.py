@@ -7,7 +7,12 @@ from ..core.random import normals, uniform_at
 
 
 def gaussian_sample(
-    covariance_type: str, weights: Array, means: Array, covariances: Array, seed: int, n_samples: int
+    covariance_type: str,
+    weights: Array,
+    means: Array,
+    covariances: Array,
+    seed: int,
+    n_samples: int,
 ) -> tuple[Array, Array]:
     """Rows x = μ_k + L_k z, with L_k L_kᵀ = Σ_k and z standard normal, and their components k."""
     means, covariances = np.asarray(means, np.float64), np.asarray(covariances, np.float64)

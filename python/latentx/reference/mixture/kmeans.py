@@ -27,7 +27,9 @@ def kmeans_distances(X: Table, centers: Array) -> Array:
 def kmeans_totals(X: Table, sample_weight: Array | None, centers: Array, labels: Array) -> Tally:
     """The rows of positive weight, Σ w |x − c|², and each cluster's Σ w and Σ w (x − c)."""
     weights, centers = weights_of(X, sample_weight), np.asarray(centers, np.float64)
-    shares = sparse.csr_array((weights, (labels, np.arange(len(labels)))), (len(centers), len(labels)))
+    shares = sparse.csr_array(
+        (weights, (labels, np.arange(len(labels)))), (len(centers), len(labels))
+    )
     masses = shares.sum(axis=1)
     if sparse.issparse(X):
         residuals = (shares @ X).toarray() - masses[:, None] * centers

@@ -1,0 +1,69 @@
+"""Data and checks that several test files share."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+ROOT = Path(__file__).parents[1]
+COVARIANCE_TYPES = ["full", "tied", "diag", "spherical"]
+STARTS = ["kmeans", "k-means++", "random", "random_from_data"]
+
+#: For fits that are cut short, or whose components may collapse, on purpose.
+may_not_converge = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+def blobs(n, d, k, spread=3.0, seed=0):
+    """k correlated clusters whose centres have deviation `spread`."""
+    rng = np.random.default_rng(seed)
+    centers = spread * rng.normal(size=(k, d))
+    shapes = np.eye(d) + 0.4 * rng.normal(size=(k, d, d)) / np.sqrt(d)
+    labels, X = rng.integers(k, size=n), rng.normal(size=(n, d))
+    for cluster in range(k):
+        X[labels == cluster] = X[labels == cluster] @ shapes[cluster] + centers[cluster]
+    return X
+
+
+def as_matrices(covariance_type, covariances, k, d):
+    """Covariances of any layout as k full matrices."""
+    if covariance_type in ("full", "tied"):
+        return np.broadcast_to(covariances, (k, d, d))
+    return np.reshape(covariances, (k, -1, 1)) * np.eye(d)
+
+
+def fitted_state(estimator):
+    return {name: value for name, value in vars(estimator).items() if name.endswith("_")}
+
+
+def assert_identical(first, second):
+    """Two estimators, or what they hold, agree to the last bit."""
+    if hasattr(first, "get_params"):
+        assert_identical(fitted_state(first), fitted_state(second))
+    elif isinstance(first, dict):
+        assert first.keys() == second.keys()
+        for name in first:
+            assert_identical(first[name], second[name])
+    elif isinstance(first, (list, tuple)):
+        for one, other in zip(first, second, strict=True):
+            assert_identical(one, other)
+    else:
+        assert_array_equal(first, second, strict=True)
+
+
+def run_python(code, *, prefix=(), check=True, **environment):
+    """Run code in a new interpreter in which warnings are errors. A variable of None is unset."""
+    merged = {**os.environ, "PYTHONPATH": str(ROOT / "tests"), **environment}
+    done = subprocess.run(
+        [*prefix, sys.executable, "-W", "error", "-c", textwrap.dedent(code)],
+        env={name: value for name, value in merged.items() if value is not None},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert not check or done.returncode == 0, done.stderr
+    return done
