@@ -1,18 +1,36 @@
 """The estimators that the tests of the common contract run on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
-from latentx import GaussianMixture, KMeans
+from latentx import (BayesianGaussianMixture, BernoulliMixture, CategoricalMixture, GaussianMixture, KernelDensity, KMeans, MixedTypeMixture, MixtureClassifier)
 from support import COVARIANCE_TYPES, blobs
 
 
 def continuous(n=300):
     """Small whole numbers, which every dtype holds exactly."""
     return np.round(4 * blobs(n, 4, 3))
+
+
+def binary(n=300):
+    return 1.0 * (blobs(n, 6, 2, spread=1.5) > 0)
+
+
+def codes(n=300):
+    return np.clip(np.round(blobs(n, 4, 2, spread=1.5)), -2, 2) + 2
+
+
+def mixed(n=300):
+    X = continuous(n)
+    X[:, 2] = X[:, 2] > np.median(X[:, 2])
+    return X
+
+
+def alternating(X):
+    return np.arange(len(X)) % 2
 
 
 @dataclass
@@ -22,6 +40,8 @@ class Model:
     grid: tuple[str, list]
     data: Callable = continuous
     targets: Callable = lambda X: None
+    #: Parameters that let it take the data of scikit-learn's checks.
+    for_checks: dict = field(default_factory=dict)
 
     def make(self):
         return clone(self.estimator)
@@ -40,12 +60,22 @@ MODELS = [
         for kind in COVARIANCE_TYPES
     ),
     Model(KMeans(2, n_init=3, random_state=0), ("n_clusters", [1, 3])),
+    Model(GaussianMixture(2, init_params="split", covariance_prior="auto", accelerate=True, random_state=0), SIZES),
+    *(
+        Model(BayesianGaussianMixture(2, covariance_type=kind, max_iter=1000, random_state=0), SIZES)
+        for kind in ["full", "diag"]
+    ),
+    Model(BernoulliMixture(2, n_init=4, random_state=0), SIZES, binary, for_checks={"binarize": 0.5}),
+    Model(CategoricalMixture(2, n_init=4, random_state=0), SIZES, codes),
+    Model(MixedTypeMixture(2, n_init=4, random_state=0), SIZES, mixed),
+    Model(KernelDensity(bandwidth="scott"), ("bandwidth", [1.0, 3.0])),
+    Model(MixtureClassifier(), ("background_weight", [0, 1e-4]), targets=alternating),
 ]
 
 
 def outputs(fitted, X):
     """The results of every method that takes only rows."""
-    names = ["predict", "predict_proba", "score_samples", "transform", "score"]
+    names = ["predict", "predict_proba", "score_samples", "transform"] + ["score"] * (not is_classifier(fitted))
     return [getattr(fitted, name)(X) for name in names if hasattr(fitted, name)]
 
 

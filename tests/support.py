@@ -37,7 +37,7 @@ def as_matrices(covariance_type, covariances, k, d):
 
 
 def fitted_state(estimator):
-    return {name: value for name, value in vars(estimator).items() if name.endswith("_")}
+    return {name: value for name, value in vars(estimator).items() if "_" in (name[0], name[-1])}
 
 
 def assert_identical(first, second):

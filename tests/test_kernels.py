@@ -105,18 +105,19 @@ def test_exp_and_log_are_right_to_the_last_places(native, dtype):
 @pytest.mark.parametrize(
     "name",
     [
-        "gaussian_labels",
-        "gaussian_log_densities",
-        "gaussian_responsibilities",
+        "gaussian_scores",
         "gaussian_statistics",
         "kmeans_distances",
         "kmeans_inertia",
         "kmeans_predict",
+        "parzen_log_sums",
     ],
 )
 @pytest.mark.parametrize("dtype", TOLERANCES)
 def test_no_kernel_overlooks_a_value_that_is_not_finite(native, name, dtype, bad):
     for X, *others in CASES[name](dtype):
+        if others[0] is True and np.isnan(bad):
+            continue  # There it is a hole.
         X = X.copy()
         (X if isinstance(X, np.ndarray) else X.data[None])[-1, -1] = bad
         with pytest.raises(OverflowError):

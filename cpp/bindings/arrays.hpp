@@ -81,18 +81,25 @@ class TableInput {
   py::object owners_[3];
 };
 
-class WeightsInput {
+// An array or None, for which `data` is null.
+template <class T>
+class OptionalInput {
  public:
-  WeightsInput(py::handle weights, Index n_rows) {
-    if (weights.is_none()) return;
-    owner_ = input<double>(weights, {n_rows}, "sample_weight");
-    view.values = owner_->data();
+  OptionalInput(py::handle object, const Shape& shape, const char* name) {
+    if (!object.is_none()) data = owner_.emplace(input<T>(object, shape, name)).data();
   }
 
-  Weights view;
+  const T* data = nullptr;
 
  private:
-  std::optional<Array<double>> owner_;
+  std::optional<Array<T>> owner_;
+};
+
+struct WeightsInput : OptionalInput<double> {
+  WeightsInput(py::handle weights, Index n_rows)
+      : OptionalInput(weights, {n_rows}, "sample_weight"), view{data} {}
+
+  Weights view;
 };
 
 }  // namespace latentx::bindings

@@ -1,6 +1,7 @@
 #include "mixture/gaussian.hpp"
 
-#include "bindings/module.hpp"
+#include "bindings/scores.hpp"
+#include "core/eigenvalues.hpp"
 
 namespace latentx::bindings {
 namespace {
@@ -19,15 +20,8 @@ GaussianShape shape_of(std::string_view covariance_type, const py::array& means)
   return {covariance_named(covariance_type), means.shape(0), means.shape(1)};
 }
 
-Shape covariances_shape(const GaussianShape& shape) {
-  const Index K = shape.n_components, d = shape.n_features;
-  if (shape.covariance == Covariance::full) return {K, d, d};
-  if (shape.covariance == Covariance::tied) return {d, d};
-  if (shape.covariance == Covariance::diag) return {K, d};
-  return {K};
-}
-
-// The tuple (covariance_type, weights, means, precisions_cholesky), in the data's precision.
+// The tuple (covariance_type, weights, means, precisions_cholesky, log_factors, degrees), in the
+// data's precision.
 template <class T>
 struct ModelInput {
   ModelInput(const py::tuple& model, Index n_features)
@@ -35,60 +29,50 @@ struct ModelInput {
         shape(shape_of(model[0].cast<std::string_view>(), means)),
         weights(input<T>(model[1], {shape.n_components}, "weights_")),
         factors(input<T>(model[3], covariances_shape(shape), "precisions_cholesky_")),
-        view{shape, weights.data(), means.data(), factors.data()} {}
+        log_factors(model[4], {shape.n_components}, "log_factors"),
+        degrees(model[5], {shape.n_components}, "degrees_of_freedom_"),
+        view{shape, weights.data(), means.data(), factors.data(), log_factors.data, degrees.data} {}
 
   Array<T> means;
   GaussianShape shape;
   Array<T> weights, factors;
+  OptionalInput<double> log_factors, degrees;
   GaussianParameters<T> view;
 };
 
-struct MomentsOutput {
-  explicit MomentsOutput(const GaussianShape& shape)
-      : counts(shape.n_components),
-        means(Shape{shape.n_components, shape.n_features}),
-        covariances(covariances_shape(shape)),
-        view{counts.mutable_data(), means.mutable_data(), covariances.mutable_data()} {}
-
-  py::tuple as_tuple() const { return py::make_tuple(counts, means, covariances); }
-
-  Array<double> counts, means, covariances;
-  GaussianMoments view;
-};
-
-enum class Score { log_densities, responsibilities, labels };
-
-template <Score kWanted>
-py::array scores(py::handle X, const py::tuple& model) {
+py::array scores(py::handle X, bool has_holes, const py::tuple& model, std::string_view output) {
   return TableInput(X).visit_dense([&]<class T>(const Dense<T>& rows) {
     const ModelInput<T> parameters(model, rows.cols);
-    Scores<T> out;
-    const auto fill = [&]<class U>(U*& target, const Shape& shape) -> py::array {
-      Array<U> result(shape);
-      target = result.mutable_data();
-      run_released([&] { gaussian_scores(rows, parameters.view, out); });
-      return result;
-    };
-    if (kWanted == Score::labels) return fill(out.labels, {rows.rows});
-    if (kWanted == Score::log_densities) return fill(out.log_densities, {rows.rows});
-    return fill(out.responsibilities, {rows.rows, parameters.shape.n_components});
+    return run_scores<T>(output, rows.rows, parameters.shape.n_components, [&](const auto& out) {
+      gaussian_scores({rows, has_holes}, parameters.view, out);
+    });
   });
 }
 
 template <bool kWithMoments>
-py::object statistics(py::handle X, py::handle sample_weight, const py::tuple& model) {
+py::object statistics(py::handle X, bool has_holes, py::handle sample_weight, py::handle labels,
+                      const py::tuple& model) {
   return TableInput(X).visit_dense([&]<class T>(const Dense<T>& rows) -> py::object {
     const ModelInput<T> parameters(model, rows.cols);
-    const WeightsInput weights(sample_weight, rows.rows);
+    const KnownInput known(sample_weight, labels, rows.rows, parameters.shape.n_components);
     std::optional<MomentsOutput> moments;
     if (kWithMoments) moments.emplace(parameters.shape);
     double log_likelihood;
     run_released([&] {
       const GaussianMoments out = moments ? moments->view : GaussianMoments{};
-      log_likelihood = gaussian_statistics(rows, weights.view, parameters.view, out);
+      log_likelihood = gaussian_statistics({rows, has_holes}, known.view(), parameters.view, out);
     });
     if (!moments) return py::float_(log_likelihood);
     return py::make_tuple(log_likelihood, moments->as_tuple());
+  });
+}
+
+py::array impute(py::handle X, const py::tuple& model) {
+  return TableInput(X).visit_dense([&]<class T>(const Dense<T>& rows) -> py::array {
+    const ModelInput<T> parameters(model, rows.cols);
+    Array<T> filled = X.attr("copy")("C");
+    run_released([&, out = filled.mutable_data()] { gaussian_impute(rows, parameters.view, out); });
+    return filled;
   });
 }
 
@@ -170,6 +154,14 @@ py::array products_of(const py::array& factors) {
   return m.out;
 }
 
+py::array floored(const py::array& matrices, double floor) {
+  Matrices m(matrices, "matrices");
+  run_released([&, out = m.out.mutable_data()] {
+    floor_eigenvalues(m.in.data(), m.count, m.d, floor, out);
+  });
+  return m.out;
+}
+
 py::tuple sample(std::string_view covariance_type, py::handle weights, py::handle means,
                  py::handle covariances, std::uint64_t seed, Index n_samples) {
   const Array<double> centres = points_input<double>(means, kAny, "means_");
@@ -189,17 +181,19 @@ py::tuple sample(std::string_view covariance_type, py::handle weights, py::handl
 }  // namespace
 
 void bind_gaussian(py::module_& module) {
-  module.def("gaussian_log_densities", scores<Score::log_densities>, "X"_a, "model"_a);
-  module.def("gaussian_responsibilities", scores<Score::responsibilities>, "X"_a, "model"_a);
-  module.def("gaussian_labels", scores<Score::labels>, "X"_a, "model"_a);
-  module.def("gaussian_log_likelihood", statistics<false>, "X"_a, "sample_weight"_a, "model"_a);
-  module.def("gaussian_statistics", statistics<true>, "X"_a, "sample_weight"_a, "model"_a);
+  module.def("gaussian_scores", scores, "X"_a, "has_holes"_a, "model"_a, "output"_a);
+  module.def("gaussian_log_likelihood", statistics<false>, "X"_a, "has_holes"_a, "sample_weight"_a,
+             "labels"_a, "model"_a);
+  module.def("gaussian_statistics", statistics<true>, "X"_a, "has_holes"_a, "sample_weight"_a,
+             "labels"_a, "model"_a);
+  module.def("gaussian_impute", impute, "X"_a, "model"_a);
   module.def("gaussian_moments", moments, "X"_a, "sample_weight"_a, "covariance_type"_a,
              "centers"_a, "memberships"_a);
   module.def("gaussian_factorize", factorize, "covariance_type"_a, "means"_a, "covariances"_a,
              "floors"_a, "dtype"_a);
   module.def("precision_factors", factors_of, "precisions"_a);
   module.def("factor_products", products_of, "factors"_a);
+  module.def("floor_eigenvalues", floored, "matrices"_a, "floor"_a);
   module.def("gaussian_sample", sample, "covariance_type"_a, "weights"_a, "means"_a,
              "covariances"_a, "seed"_a, "n_samples"_a);
 }

@@ -5,7 +5,7 @@
 
 #include "core/column_moments.hpp"
 #include "core/exp_log.hpp"
-#include "core/threads.hpp"
+#include "core/hole_patterns.hpp"
 
 // threadpoolctl finds these through the dynamic loader.
 extern "C" PYBIND11_EXPORT int latentx_get_num_threads() { return latentx::thread_count(); }
@@ -34,10 +34,19 @@ void check_signals() {
 py::tuple bind_column_moments(py::handle X, py::handle sample_weight) {
   const TableInput table(X);
   const WeightsInput weights(sample_weight, table.rows);
-  Array<double> means(table.cols), variances(table.cols);
-  double *const first = means.mutable_data(), *const second = variances.mutable_data();
-  run_released([&] { column_moments(table.view, weights.view, first, second); });
-  return py::make_tuple(means, variances);
+  Array<double> means(table.cols), variances(table.cols), n_missing(table.cols);
+  double* const out[] = {means.mutable_data(), variances.mutable_data(), n_missing.mutable_data()};
+  run_released([&] { column_moments(table.view, weights.view, out[0], out[1], out[2]); });
+  return py::make_tuple(means, variances, n_missing);
+}
+
+py::array bind_hole_patterns(py::handle X) {
+  const TableInput table(X);
+  Array<std::uint16_t> keys(table.rows);
+  table.visit_dense([out = keys.mutable_data()](const auto& rows) {
+    run_released([&] { hole_patterns(rows, out); });
+  });
+  return keys;
 }
 
 bool is_canonical(py::handle X) {
@@ -94,10 +103,13 @@ PYBIND11_MODULE(LATENTX_MODULE, module) {
   module.def("set_num_threads", set_thread_count, "count"_a);
   module.def("is_canonical", is_canonical, "X"_a);
   module.def("column_moments", bind_column_moments, "X"_a, "sample_weight"_a);
+  module.def("hole_patterns", bind_hole_patterns, "X"_a);
   bind_elementwise(module, "exp_nonpositive", [](auto x) { return exp_nonpositive(x); });
   bind_elementwise(module, "log", [](auto x) { return log(x); });
   bind_gaussian(module);
   bind_kmeans(module);
+  bind_latent_class(module);
+  bind_parzen(module);
 }
 
 }  // namespace latentx::bindings

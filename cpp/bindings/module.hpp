@@ -12,5 +12,7 @@ void run_released(const std::function<void()>& kernel);
 
 void bind_gaussian(py::module_& module);
 void bind_kmeans(py::module_& module);
+void bind_latent_class(py::module_& module);
+void bind_parzen(py::module_& module);
 
 }  // namespace latentx::bindings

@@ -7,52 +7,60 @@ namespace {
 
 using P = Pack<double>;
 
-// Sums are taken about a row of the data, so a large offset costs no precision.
+// Sums are taken about a value of each column, so a large offset costs no precision.
 template <class T>
-void moments_of(const Dense<T>& X, Weights weights, double* means, double* variances) {
-  Index anchor = 0;
-  while (anchor + 1 < X.rows && weights[anchor] == 0) ++anchor;
-  for (Index j = 0; j < X.cols; ++j) means[j] = X(anchor, j);
+void moments_of(const Dense<T>& X, Weights weights, double* means, double* variances,
+                double* n_missing) {
+  for (Index j = 0; j < X.cols; ++j) {
+    Index anchor = 0;
+    while (anchor < X.rows && (weights[anchor] == 0 || std::isnan(X(anchor, j)))) ++anchor;
+    means[j] = anchor < X.rows ? X(anchor, j) : 0;
+  }
 
-  const Index padded = round_up(X.cols, P::size), size = 2 * padded + 1;
+  const Index padded = round_up(X.cols, P::size), size = 4 * padded;
   const Index batch = std::clamp<Index>(4096 / X.cols, 16, 512);
   const Blocks blocks(X.rows, batch, 16.0 * double(padded), size);
   const Buffer<double> total = parallel_sum(blocks, size, [&] {
     return [&, reader = RowReader<T>(X)](Index block, double* sums) mutable {
       blocks.for_batches(block, [&](Index begin, Index count) {
         const Rows<T> rows = reader.read(begin, count);
-        for_packs<double, 4>(X.cols, [&]<int V>(Int<V>, Index j, auto lanes) LATENTX_INLINE {
-          P centre[V], first[V] = {}, second[V] = {};
-          double mass = 0;
+        constexpr int kPacks = kManyRegisters ? 4 : 2;
+        for_packs<double, kPacks>(X.cols, [&]<int V>(Int<V>, Index j, auto lanes) LATENTX_INLINE {
+          P centre[V], mass[V] = {}, first[V] = {}, second[V] = {}, holes[V] = {};
           for (int v = 0; v < V; ++v) centre[v] = P::load(means + j + v * P::size, lanes);
           for (Index i = 0; i < count; ++i) {
-            const double weight = weights[begin + i];
-            mass += weight;
+            const P weight = P::all(weights[begin + i]);
             LATENTX_UNROLL for (int v = 0; v < V; ++v) {
-              const P residual = P::convert(rows[i] + j + v * P::size, lanes) - centre[v];
-              const P weighted = residual * P::all(weight);
+              const P x = P::convert(rows[i] + j + v * P::size, lanes);
+              const P residual = if_nan(x, P{}, x - centre[v]), weighted = residual * weight;
+              mass[v] = if_nan(x, mass[v], mass[v] + weight);
+              holes[v] = if_nan(x, holes[v] + P::all(1), holes[v]);
               first[v] += weighted;
               second[v] = fma(weighted, residual, second[v]);
             }
           }
           for (int v = 0; v < V; ++v) {
-            first[v].add_to(sums + j + v * P::size);
-            second[v].add_to(sums + padded + j + v * P::size);
+            double* const own = sums + j + v * P::size;
+            mass[v].add_to(own);
+            first[v].add_to(own + padded);
+            second[v].add_to(own + 2 * padded);
+            holes[v].add_to(own + 3 * padded);
           }
-          if (j == 0) sums[size - 1] += mass;
         });
       });
     };
   });
   for (Index j = 0; j < X.cols; ++j) {
-    const double shift = total[j] / total.back();
+    const double shift = total[padded + j] / total[j];
     means[j] += shift;
-    variances[j] = std::max(total[padded + j] / total.back() - shift * shift, 0.0);
+    variances[j] = std::max(total[2 * padded + j] / total[j] - shift * shift, 0.0);
+    n_missing[j] = total[3 * padded + j];
   }
 }
 
 template <class T, class I>
-void moments_of(const Sparse<T, I>& X, Weights weights, double* means, double* variances) {
+void moments_of(const Sparse<T, I>& X, Weights weights, double* means, double* variances, double* n_missing) {
+  std::fill_n(n_missing, X.cols, 0.0);
   std::fill_n(means, X.cols, 0.0);
   std::fill_n(variances, X.cols, 0.0);
   std::vector<double> stored(X.cols);
@@ -78,8 +86,8 @@ void moments_of(const Sparse<T, I>& X, Weights weights, double* means, double* v
 
 }  // namespace
 
-void column_moments(const Table& X, Weights weights, double* means, double* variances) {
-  std::visit([&](const auto& table) { moments_of(table, weights, means, variances); }, X);
+void column_moments(const Table& X, Weights weights, double* means, double* variances, double* n_missing) {
+  std::visit([&](const auto& table) { moments_of(table, weights, means, variances, n_missing); }, X);
 }
 
 }  // namespace latentx

@@ -52,4 +52,9 @@ EIGEN_ALWAYS_INLINE Pack<T> log(Pack<T> x) {
   return {packets::plog(x.v)};
 }
 
+template <class T>
+EIGEN_ALWAYS_INLINE Pack<T> log1p(Pack<T> x) {
+  return {packets::generic_log1p(x.v)};
+}
+
 }  // namespace latentx

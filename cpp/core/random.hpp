@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <numeric>
 
 #include "core/exp_log.hpp"
 
@@ -15,6 +16,32 @@ inline double uniform_at(std::uint64_t seed, std::uint64_t counter) {
   z ^= z >> 31;
   return std::bit_cast<double>(z >> 12 | std::bit_cast<std::uint64_t>(1.0)) - (1 - 0x1p-53);
 }
+
+// The index that a uniform number picks from cumulative weights, by a search with no branches.
+inline Index draw_index(const double* cumulative, Index count, double uniform) {
+  const double level = uniform * cumulative[count - 1];
+  Index first = 0;
+  for (Index n = count; n > 1; n -= n / 2)
+    first += Index(cumulative[first + n / 2 - 1] <= level) * (n / 2);
+  return first;
+}
+
+// The component of each row of a sample. These draws count down from the far end of the stream.
+class ComponentDraws {
+ public:
+  ComponentDraws(const double* weights, Index count, std::uint64_t seed)
+      : seed_(seed), cumulative_(count) {
+    std::partial_sum(weights, weights + count, cumulative_.begin());
+  }
+
+  Index at(std::uint64_t row) const {
+    return draw_index(cumulative_.data(), Index(cumulative_.size()), uniform_at(seed_, ~row));
+  }
+
+ private:
+  std::uint64_t seed_;
+  std::vector<double> cumulative_;
+};
 
 // Normal numbers come in groups: uniforms i and i + 32 of each 64 give, by Box and Muller's
 // transform, normals i and i + 32.

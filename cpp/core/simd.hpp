@@ -133,40 +133,65 @@ struct Pack {
     return {packets::pmadd(a.v, b.v, c.v)};
   }
 
-  // a < b ? x : y, lane by lane.
+  // x where the condition holds and y elsewhere, lane by lane.
   EIGEN_ALWAYS_INLINE friend Pack if_less(Pack a, Pack b, Pack x, Pack y) {
+    return blend(compare<true>(a, b), x, y);
+  }
+  EIGEN_ALWAYS_INLINE friend Pack if_equal(Pack a, Pack b, Pack x, Pack y) {
+    return blend(compare<false>(a, b), x, y);
+  }
+  EIGEN_ALWAYS_INLINE friend Pack if_nan(Pack a, Pack x, Pack y) { return if_equal(a, a, y, x); }
+
+  // Bit i is set where the condition holds in lane i.
+  EIGEN_ALWAYS_INLINE friend std::uint32_t less_bits(Pack a, Pack b) {
+    return bits(compare<true>(a, b));
+  }
+  EIGEN_ALWAYS_INLINE friend std::uint32_t nan_bits(Pack a) {
+    return bits(compare<false>(a, a)) ^ ((1u << size) - 1);
+  }
+
+  // A mask of the lanes in which a < b, or a == b.
+  template <bool kLess>
+  EIGEN_ALWAYS_INLINE static auto compare(Pack a, Pack b) {
 #if defined(EIGEN_VECTORIZE_AVX512)
     if constexpr (sizeof(T) == 4) {
-      return {_mm512_mask_blend_ps(_mm512_cmp_ps_mask(a.v, b.v, _CMP_LT_OQ), y.v, x.v)};
+      return _mm512_cmp_ps_mask(a.v, b.v, kLess ? _CMP_LT_OQ : _CMP_EQ_OQ);
     } else {
-      return {_mm512_mask_blend_pd(_mm512_cmp_pd_mask(a.v, b.v, _CMP_LT_OQ), y.v, x.v)};
+      return _mm512_cmp_pd_mask(a.v, b.v, kLess ? _CMP_LT_OQ : _CMP_EQ_OQ);
     }
 #else
-    return {packets::pselect(packets::pcmp_lt(a.v, b.v), x.v, y.v)};
+    return kLess ? packets::pcmp_lt(a.v, b.v) : packets::pcmp_eq(a.v, b.v);
 #endif
   }
 
-  // Bit i is set where lane i of a is below lane i of b.
-  EIGEN_ALWAYS_INLINE friend std::uint32_t less_bits(Pack a, Pack b) {
+  EIGEN_ALWAYS_INLINE static Pack blend(auto mask, Pack x, Pack y) {
 #if defined(EIGEN_VECTORIZE_AVX512)
     if constexpr (sizeof(T) == 4) {
-      return _mm512_cmp_ps_mask(a.v, b.v, _CMP_LT_OQ);
+      return {_mm512_mask_blend_ps(mask, y.v, x.v)};
     } else {
-      return _mm512_cmp_pd_mask(a.v, b.v, _CMP_LT_OQ);
-    }
-#elif defined(EIGEN_VECTORIZE_AVX)
-    if constexpr (sizeof(T) == 4) {
-      return _mm256_movemask_ps(packets::pcmp_lt(a.v, b.v));
-    } else {
-      return _mm256_movemask_pd(packets::pcmp_lt(a.v, b.v));
+      return {_mm512_mask_blend_pd(mask, y.v, x.v)};
     }
 #else
-    T x[size], y[size];
-    a.store(x);
-    b.store(y);
-    std::uint32_t bits = 0;
-    for (int i = 0; i < size; ++i) bits |= std::uint32_t(x[i] < y[i]) << i;
-    return bits;
+    return {packets::pselect(mask, x.v, y.v)};
+#endif
+  }
+
+  EIGEN_ALWAYS_INLINE static std::uint32_t bits(auto mask) {
+#if defined(EIGEN_VECTORIZE_AVX512)
+    return mask;
+#elif defined(EIGEN_VECTORIZE_AVX)
+    if constexpr (sizeof(T) == 4) {
+      return _mm256_movemask_ps(mask);
+    } else {
+      return _mm256_movemask_pd(mask);
+    }
+#else
+    // A lane that is set reads as NaN.
+    T lanes[size];
+    Pack{mask}.store(lanes);
+    std::uint32_t set = 0;
+    for (int i = 0; i < size; ++i) set |= std::uint32_t(lanes[i] != 0) << i;
+    return set;
 #endif
   }
 };

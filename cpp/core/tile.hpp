@@ -108,6 +108,7 @@ class Batch {
     tile_.reshape(0, 0);
     tile_.ahead = reader_.lookahead(begin + count, count);
   }
+  Index count() const { return rows_.count; }
   const Rows<T>& rows() const { return rows_; }
 
   const Tile<T>& tile() { return tile(rows_.width); }
@@ -139,6 +140,21 @@ class Panel {
 
   void copy_to_rows(Index count, T* out) const {
     columns_to_rows(values_.data(), stride_, n_components_, count, out);
+  }
+
+  // Between the panel and one pack for each row, whose lanes hold the components from `first` on.
+  // Lanes past the last component repeat it.
+  void get_rows(Index first, Pack<T>* rows, Index count) const {
+    transpose_matrix<T>(
+        std::min(kLanes<T>, n_components_ - first), count,
+        [&](Index k, Index i, Index) LATENTX_INLINE { return Pack<T>::load((*this)[first + k] + i); },
+        [&](Index i, Index, Pack<T> values) LATENTX_INLINE { rows[i] = values; });
+  }
+  void set_from_rows(Index first, const Pack<T>* rows, Index count) {
+    transpose_matrix<T>(
+        count, std::min(kLanes<T>, n_components_ - first),
+        [&](Index i, Index, Index) LATENTX_INLINE { return rows[i]; },
+        [&](Index k, Index i, Pack<T> values) LATENTX_INLINE { values.store((*this)[first + k] + i); });
   }
 
  private:

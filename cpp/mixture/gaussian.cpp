@@ -1,46 +1,15 @@
 // The passes over the data.
 #include "mixture/gaussian.hpp"
 
-#include "mixture/gaussian_screen.hpp"
-#include "mixture/moment_accumulator.hpp"
+#include "mixture/gaussian_factor.hpp"
 
 namespace latentx {
 namespace {
 
-template <class T>
-constexpr T kEpsilon = std::numeric_limits<T>::epsilon();
-
 // Terms this far below the largest change no sum of n_components of them.
 template <class T>
 Buffer<T> below_rounding(Index n_components) {
-  return Buffer<T>(n_components, std::log(kEpsilon<T> / T(2 * n_components)));
-}
-
-// One pass for the moments about `centers`. Each thread calls make_source(batch_size) once; then
-// source(batch, first_row, weights, panel) fills the panel with weight × responsibility and
-// returns the batch's log-likelihood.
-template <class T, class MakeSource>
-std::pair<double, bool> accumulate(const Dense<T>& X, Weights weights, const GaussianShape& shape,
-                                   const T* centers, Index batch_size, double row_cost,
-                                   const GaussianMoments& out, MakeSource&& make_source) {
-  const MomentSums<T> layout(shape, centers);
-  const Index size = out.counts ? layout.size() : 1;
-  // Flushing a sum that is kept as a whole pack costs several additions.
-  const Blocks blocks(X.rows, batch_size, row_cost, shape.n_features < 32 ? 4 * size : size);
-  const Index n = blocks.batch();
-  const Buffer<double> total = parallel_sum(blocks, size, [&] {
-    return [&, source = make_source(n), batch = Batch<T>(X), scales = BatchWeights<T>(weights, n),
-            panel = Panel<T>(shape.n_components, n),
-            accumulator = MomentAccumulator<T>(layout, n)](Index block, double* sums) mutable {
-      blocks.for_batches(block, [&](Index begin, Index count) {
-        batch.seek(begin, count);
-        sums[size - 1] += source(batch, begin, scales.read(begin, count), panel);
-        if (out.counts) accumulator.add(batch, panel, sums);
-      });
-      accumulator.flush(sums);
-    };
-  });
-  return {total.back(), !out.counts || layout.finish(total.data(), out)};
+  return Buffer<T>(n_components, std::log(std::numeric_limits<T>::epsilon() / T(2 * n_components)));
 }
 
 template <class T>
@@ -48,62 +17,67 @@ Buffer<T> rounded_means(const GaussianShape& shape, const GaussianMoments& momen
   return Buffer<T>(moments.means, moments.means + shape.n_components * shape.n_features);
 }
 
+template <class T>
+Pass<T> pass_of(const GaussianRows<T>& X, Index n_components, const Factor<T>& own) {
+  Pass<T> pass{X.values.rows, n_components, {&own}};
+  if (X.others) pass.factors.push_back(X.others);
+  return pass;
+}
+
 }  // namespace
 
 template <class T>
-void gaussian_scores(const Dense<T>& X, const GaussianParameters<T>& model, const Scores<T>& out) {
+void gaussian_scores(const GaussianRows<T>& X, const GaussianParameters<T>& model,
+                     const Scores<T>& out) {
   const Index K = model.shape.n_components;
-  const GaussianScreen<T> screen(model, X,
-                                 out.responsibilities ? Buffer<T>(K, kLeastExponent<T>)
-                                 : out.log_densities  ? below_rounding<T>(K)
-                                                      : Buffer<T>(K, T(-1)));
-  const Blocks blocks(X.rows, screen.batch(), screen.row_cost());
-  parallel_for(blocks, [&] {
-    return [&, worker = typename GaussianScreen<T>::Worker(screen, blocks.batch()),
-            batch = Batch<T>(X),
-            panel = Panel<T>(K, blocks.batch())](Index begin, Index count) mutable {
-      batch.seek(begin, count);
-      worker.evaluate(batch, panel);
-      write_scores(panel, begin, count, out);
-    };
-  });
+  const GaussianFactor<T> factor(X, model,
+                                 X.others            ? Buffer<T>()
+                                 : out.labels        ? Buffer<T>(K, T(-1))
+                                 : out.log_densities ? below_rounding<T>(K)
+                                                     : Buffer<T>(K, kLeastExponent<T>),
+                                 nullptr);
+  pass_of(X, K, factor).score(out);
 }
 
 template <class T>
-double gaussian_statistics(const Dense<T>& X, Weights weights, const GaussianParameters<T>& model,
-                           const GaussianMoments& out) {
+double gaussian_statistics(const GaussianRows<T>& X, Known known,
+                           const GaussianParameters<T>& model, const GaussianMoments& out,
+                           Buffer<double>* other_sums) {
   const GaussianShape& shape = model.shape;
   const Index K = shape.n_components;
-  const auto pass = [&](const T* centers, T tolerance) {
-    // Responsibilities below ε π_k add up to less than the rounding error of the count n π_k.
-    Buffer<T> negligible(K), log_negligible(K);
-    for (Index k = 0; k < K; ++k) {
-      negligible[k] = std::max(tolerance * model.weights[k], std::numeric_limits<T>::min());
-      log_negligible[k] = std::log(negligible[k]);
-    }
-    const GaussianScreen<T> screen(model, X, std::move(log_negligible));
-    const double row_cost = (out.counts ? 2 : 1) * screen.row_cost();
-    return accumulate(X, weights, shape, centers, screen.batch(), row_cost, out, [&](Index n) {
-      return [&, worker = typename GaussianScreen<T>::Worker(screen, n)](
-                 Batch<T>& batch, Index, const T* scales, Panel<T>& panel) mutable {
-        worker.evaluate(batch, panel);
-        return expectation(panel, batch.rows().count, scales, negligible.data());
-      };
-    });
+  // A label or another factor could favour a component that these columns have ruled out.
+  const bool screened = !known.labels && !X.others;
+  if (!out.counts) {
+    const GaussianFactor<T> factor(X, model, screened ? below_rounding<T>(K) : Buffer<T>(), nullptr);
+    return pass_of(X, K, factor).totals(known, {}).log_likelihood;
+  }
+
+  const auto pass = [&](const T* centers, bool keep_all) {
+    const Buffer<T> negligible = negligible_shares<T>(model.weights, K, keep_all);
+    Buffer<T> log_negligible(screened ? K : 0);
+    for (Index k = 0; k < K && screened; ++k) log_negligible[k] = std::log(negligible[k]);
+    const MomentSums<T> layout(shape, centers, !X.has_holes);
+    const GaussianFactor<T> factor(X, model, std::move(log_negligible), &layout);
+    const auto [log_likelihood, sums] = pass_of(X, K, factor).totals(known, negligible);
+    if (other_sums) other_sums->assign(sums.begin() + layout.size(), sums.end());
+    return std::pair(log_likelihood, layout.finish(sums.data(), out));
   };
 
-  const auto [log_likelihood, precise] = pass(model.means, kEpsilon<T> / 2);
-  if (!out.counts) return log_likelihood;
-
-  // A poor start can spoil both short cuts: a mean may land far from its centre, and a count may
-  // fall so far below n π_k that the dropped responsibilities were all it had.
-  double total = 0;
-  bool starved = false;
-  for (Index k = 0; k < K; ++k) total += out.counts[k];
-  for (Index k = 0; k < K; ++k) starved |= out.counts[k] < 1e-4 * total * model.weights[k];
-  const bool settled = starved ? pass(rounded_means<T>(shape, out).data(), 0).second : precise;
-  if (!settled) pass(rounded_means<T>(shape, out).data(), starved ? 0 : kEpsilon<T> / 2);
+  // A poor start can spoil both short cuts: a mean may land far from its centre, and the dropped
+  // responsibilities may have been all that a component had.
+  const auto [log_likelihood, precise] = pass(model.means, false);
+  // A variational model's prior outweighs any count that small.
+  const bool starved = !model.log_factors && is_starved(out.counts, model.weights, K);
+  const bool settled = starved ? pass(rounded_means<T>(shape, out).data(), true).second : precise;
+  if (!settled) pass(rounded_means<T>(shape, out).data(), starved);
   return log_likelihood;
+}
+
+template <class T>
+void gaussian_impute(const Dense<T>& X, const GaussianParameters<T>& model, T* out) {
+  const Index K = model.shape.n_components;
+  const GaussianFactor<T> factor({X, true}, model, below_rounding<T>(K), nullptr, out);
+  Pass<T>{X.rows, K, {&factor}}.totals({}, negligible_shares<T>(model.weights, K, true));
 }
 
 template <class T>
@@ -111,8 +85,7 @@ void gaussian_moments(const Dense<T>& X, Weights weights, const GaussianShape& s
                       const T* centers, const std::int32_t* labels, const double* responsibilities,
                       const GaussianMoments& out) {
   const Index K = shape.n_components;
-  const auto source = [&](Batch<T>& batch, Index begin, const T* scales, Panel<T>& panel) {
-    const Index count = batch.rows().count;
+  const auto fill = [&](Index begin, Index count, const T* scales, Panel<T>& panel) {
     for (Index k = 0; k < K; ++k) std::fill_n(panel[k], round_up(count, kLanes<T>), T(0));
     for (Index i = 0; i < count; ++i) {
       if (labels) {
@@ -122,23 +95,36 @@ void gaussian_moments(const Dense<T>& X, Weights weights, const GaussianShape& s
           panel[k][i] = T(responsibilities[(begin + i) * K + k]) * scales[i];
       }
     }
-    return 0.0;
   };
   const double per_component = double(shape.covariance_size() / 2 + 8 * shape.n_features);
   const double row_cost = double(4 * K) + per_component * double(labels ? 1 : K);
   const auto pass = [&](const T* about) {
-    const Index batch = shape.n_features < 32 ? 256 : 512;
-    return accumulate(X, weights, shape, about, batch, row_cost, out,
-                      [&](Index) { return source; });
+    const MomentSums<T> layout(shape, about, true);
+    const Blocks blocks(X.rows, shape.n_features < 32 ? 256 : 512, row_cost, 2 * layout.size());
+    const Index n = blocks.batch();
+    const Buffer<double> total = parallel_sum(blocks, layout.size(), [&] {
+      return [&, batch = Batch<T>(X), scales = BatchWeights<T>(weights, n), panel = Panel<T>(K, n),
+              accumulator = MomentAccumulator<T>(layout, n)](Index block, double* sums) mutable {
+        blocks.for_batches(block, [&](Index begin, Index count) {
+          batch.seek(begin, count);
+          fill(begin, count, scales.read(begin, count), panel);
+          accumulator.add(batch, panel, 0, K, sums);
+        });
+        accumulator.flush(sums);
+      };
+    });
+    return layout.finish(total.data(), out);
   };
-  if (!pass(centers).second) pass(rounded_means<T>(shape, out).data());
+  if (!pass(centers)) pass(rounded_means<T>(shape, out).data());
 }
 
-#define LATENTX_INSTANTIATE(T)                                                                    \
-  template void gaussian_scores(const Dense<T>&, const GaussianParameters<T>&, const Scores<T>&); \
-  template double gaussian_statistics(const Dense<T>&, Weights, const GaussianParameters<T>&,     \
-                                      const GaussianMoments&);                                    \
-  template void gaussian_moments(const Dense<T>&, Weights, const GaussianShape&, const T*,        \
+#define LATENTX_INSTANTIATE(T)                                                                     \
+  template void gaussian_scores(const GaussianRows<T>&, const GaussianParameters<T>&,              \
+                                const Scores<T>&);                                                 \
+  template double gaussian_statistics(const GaussianRows<T>&, Known, const GaussianParameters<T>&, \
+                                      const GaussianMoments&, Buffer<double>*);                    \
+  template void gaussian_impute(const Dense<T>&, const GaussianParameters<T>&, T*);                \
+  template void gaussian_moments(const Dense<T>&, Weights, const GaussianShape&, const T*,         \
                                  const std::int32_t*, const double*, const GaussianMoments&);
 LATENTX_INSTANTIATE(float)
 LATENTX_INSTANTIATE(double)

@@ -1,7 +1,7 @@
 // The kernels of the Gaussian mixture. Arrays are row-major, in scikit-learn's shapes.
 #pragma once
 
-#include "mixture/responsibilities.hpp"
+#include "mixture/pass.hpp"
 
 namespace latentx {
 
@@ -32,6 +32,19 @@ template <class T>
 struct GaussianParameters {
   GaussianShape shape;
   const T *weights, *means, *precisions_cholesky;
+  // If not null, these are added to the log weights.
+  const double* log_factors = nullptr;
+  // If not null, the components are Student's t with these degrees of freedom.
+  const double* degrees = nullptr;
+};
+
+template <class T>
+struct GaussianRows {
+  Dense<T> values;
+  // If so, NaN is a missing value; if not, it is an error.
+  bool has_holes = false;
+  // The rows' other columns, which are independent of these given the component; or null.
+  const Factor<T>* others = nullptr;
 };
 
 // Each component's total weight, mean, and covariance about that mean, with no floor added.
@@ -40,13 +53,19 @@ struct GaussianMoments {
 };
 
 template <class T>
-void gaussian_scores(const Dense<T>& X, const GaussianParameters<T>& model, const Scores<T>& out);
+void gaussian_scores(const GaussianRows<T>& X, const GaussianParameters<T>& model,
+                     const Scores<T>& out);
 
 // The E-step and the moments in one pass. Returns the total log-likelihood. A component that takes
 // no weight keeps its mean. With null `out.counts`, only the log-likelihood is computed.
 template <class T>
-double gaussian_statistics(const Dense<T>& X, Weights weights, const GaussianParameters<T>& model,
-                           const GaussianMoments& out);
+double gaussian_statistics(const GaussianRows<T>& X, Known known,
+                           const GaussianParameters<T>& model, const GaussianMoments& out,
+                           Buffer<double>* other_sums = nullptr);
+
+// Replaces each NaN of `out`, a row-major copy of X, with its mean given the rest of its row.
+template <class T>
+void gaussian_impute(const Dense<T>& X, const GaussianParameters<T>& model, T* out);
 
 // The moments under given memberships: one label a row, or else n_rows x n_components
 // responsibilities. `centers` are points near the means.

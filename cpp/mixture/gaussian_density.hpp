@@ -21,7 +21,8 @@ class GaussianDensity {
   GaussianDensity(const GaussianParameters<T>& model, Index n_rows)
       : model_(model), K_(model.shape.n_components), d_(model.shape.n_features), offsets_(K_) {
     for (Index k = 0; k < K_; ++k) {
-      offsets_[k] = T(std::log(double(model.weights[k])) + log_determinant(k) -
+      const double extra = model.log_factors ? model.log_factors[k] : 0;
+      offsets_[k] = T(std::log(double(model.weights[k])) + extra + log_determinant(k) -
                       0.5 * double(d_) * std::log(2 * std::numbers::pi));
     }
     // A few wide rows would not repay packing the factors, nor fill the lanes.
@@ -33,6 +34,7 @@ class GaussianDensity {
   Covariance covariance() const { return model_.shape.covariance; }
   Index n_components() const { return K_; }
   Index n_features() const { return d_; }
+  const T* offsets() const { return offsets_.data(); }
 
   // The cost of one row and one component over the first `depth` features.
   double cost(Index depth) const {

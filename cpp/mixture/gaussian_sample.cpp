@@ -1,6 +1,4 @@
 // Independent draws from a Gaussian mixture: x = μ_k + L_k z, with L_k L_kᵀ = Σ_k.
-#include <numeric>
-
 #include "core/cholesky.hpp"
 #include "core/parallel.hpp"
 #include "core/random.hpp"
@@ -35,14 +33,6 @@ std::vector<Eigen::MatrixXd> factors_of(const GaussianShape& shape, const double
     };
   });
   return factors;
-}
-
-// The first component whose cumulative weight exceeds `level`, by a search with no branches.
-Index component_at(const std::vector<double>& cumulative, double level) {
-  Index first = 0;
-  for (Index n = Index(cumulative.size()); n > 1; n -= n / 2)
-    first += Index(cumulative[first + n / 2 - 1] <= level) * (n / 2);
-  return first;
 }
 
 // Turns rows of standard normal numbers into draws, in place.
@@ -107,16 +97,12 @@ void gaussian_sample(const GaussianShape& shape, const double* weights, const do
                      std::int64_t* labels) {
   const Index d = shape.n_features;
   const std::vector<Eigen::MatrixXd> factors = factors_of(shape, covariances);
-  std::vector<double> cumulative(shape.n_components);
-  std::partial_sum(weights, weights + shape.n_components, cumulative.begin());
+  const ComponentDraws components(weights, shape.n_components, seed);
 
   const double row_cost = double(100 * (d + 1) + shape.covariance_size());
   parallel_for(Blocks(n_samples, 16 * kNormalGroup, row_cost), [&] {
     return [&, colour = Colourer(shape, means, factors)](Index begin, Index count) mutable {
-      // The labels count down from the far end of the stream whose start makes the normals.
-      for (Index i = begin; i < begin + count; ++i)
-        labels[i] =
-            component_at(cumulative, uniform_at(seed, ~std::uint64_t(i)) * cumulative.back());
+      for (Index i = begin; i < begin + count; ++i) labels[i] = components.at(i);
       fill_normal(seed, begin * d, count * d, X + begin * d);
       colour(X + begin * d, labels + begin, count);
     };

@@ -13,6 +13,7 @@ class GaussianScreen {
 
  public:
   // Component k may be skipped where its log joint is more than −log_negligible[k] below the best.
+  // With no `log_negligible`, none is.
   GaussianScreen(const GaussianParameters<T>& model, const Dense<T>& X, Buffer<T> log_negligible)
       : density_(model, X.rows),
         K_(model.shape.n_components),
@@ -20,12 +21,14 @@ class GaussianScreen {
         log_negligible_(std::move(log_negligible)),
         depth_(d_),
         row_cost_(double(K_) * density_.cost(d_)) {
-    const bool could_pay = X.rows >= 64 * kTrialRows && K_ > 2 && d_ >= 16;
+    const bool could_pay = X.rows >= 64 * kTrialRows && K_ > 2 && d_ >= 16 && !log_negligible_.empty();
     if (could_pay && density_.covariance() != Covariance::tied) choose_depth(X);
   }
 
-  // Includes the transposition and the exponentials.
-  double row_cost() const { return row_cost_ + kGatherCost * double(d_) + 30.0 * double(K_); }
+  const GaussianDensity<T>& density() const { return density_; }
+
+  // Includes the transposition.
+  double row_cost() const { return row_cost_ + kGatherCost * double(d_); }
 
   // Rows are sorted by component within a batch, so wide matrices want long batches.
   Index batch() const {

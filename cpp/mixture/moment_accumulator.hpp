@@ -14,12 +14,14 @@ class MomentAccumulator {
   MomentAccumulator(const MomentSums<T>& layout, Index batch)
       : layout_(layout), by_tile_(layout, batch), by_row_(layout, batch) {}
 
-  // `r` holds weight × responsibility, with zeros that fill up the last pack.
-  void add(Batch<T>& batch, const Panel<T>& r, double* sums) {
-    const Index count = batch.rows().count;
+  // For components [begin, end). `r` holds weight × responsibility, with zeros that fill up the
+  // last pack.
+  template <class AnyBatch>
+  void add(AnyBatch& batch, const Panel<T>& r, Index begin, Index end, double* sums) {
+    const Index count = batch.count();
     crowded_.clear();
     thin_.clear();
-    for (Index k = 0; k < r.n_components(); ++k) {
+    for (Index k = begin; k < end; ++k) {
       P total{};
       Index n_shared = 0;
       for (Index i = 0; i < count; i += P::size) {

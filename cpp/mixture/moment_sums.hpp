@@ -14,10 +14,11 @@ enum class SecondMoments { diagonal, matrix, pooled };
 template <class T>
 class MomentSums {
  public:
-  MomentSums(const GaussianShape& shape, const T* centers)
+  // Pooling needs every component to see the same rows, which filled holes are not.
+  MomentSums(const GaussianShape& shape, const T* centers, bool may_pool)
       : shape(shape),
         second_moments(!shape.has_matrices() ? SecondMoments::diagonal
-                       : shape.covariance == Covariance::tied && shape.n_features > 8
+                       : may_pool && shape.covariance == Covariance::tied && shape.n_features > 8
                            ? SecondMoments::pooled
                            : SecondMoments::matrix),
         centers{centers, shape.n_components, shape.n_features, shape.n_features},
@@ -28,14 +29,15 @@ class MomentSums {
                                   : second_moments == SecondMoments::matrix ? bands.size()
                                                                             : 0)) {}
 
-  // Positions in the flat array of sums. The last slot is the log-likelihood.
+  // Positions in the flat array of sums.
   Index first(Index k) const { return k * per_component_; }
   Index second(Index k) const { return first(k) + padded_; }
   Index pooled() const { return first(shape.n_components); }
   Index count(Index k) const {
     return pooled() + (second_moments == SecondMoments::pooled ? bands.size() : 0) + k;
   }
-  Index size() const { return count(shape.n_components) + 1; }
+  // Whole packs, so that the sums that follow these are aligned.
+  Index size() const { return round_up(count(shape.n_components), kLanes<double>); }
 
   // Writes the moments about the means. Returns false if a mean lies so many deviations from its
   // centre that the subtraction has cost the variances much of their precision.

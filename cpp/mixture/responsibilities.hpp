@@ -8,12 +8,13 @@
 
 namespace latentx {
 
-// What a scoring pass writes; null pointers are not wanted.
+// What a scoring pass writes: one of these is not null.
 template <class T>
 struct Scores {
   T* log_densities = nullptr;      // n_rows
   T* responsibilities = nullptr;   // n_rows x n_components
   std::int64_t* labels = nullptr;  // n_rows
+  T* entropies = nullptr;          // n_rows: −Σ r log r
 };
 
 template <class T>
@@ -88,8 +89,8 @@ void most_probable(const Panel<T>& panel, Index count, std::int64_t* labels) {
 // Writes the scores of rows [begin, begin + count) from their log joint densities.
 template <class T>
 void write_scores(Panel<T>& panel, Index begin, Index count, const Scores<T>& out) {
-  if (out.labels) most_probable(panel, count, out.labels + begin);
-  if (!out.log_densities && !out.responsibilities) return;
+  using P = Pack<T>;
+  if (out.labels) return most_probable(panel, count, out.labels + begin);
   normalise(
       panel, count,
       [&](Index i, Pack<T> log_density) LATENTX_INLINE {
@@ -99,6 +100,14 @@ void write_scores(Panel<T>& panel, Index begin, Index count, const Scores<T>& ou
       [](Index, Index, Pack<T> responsibility) LATENTX_INLINE { return responsibility; });
   if (out.responsibilities)
     panel.copy_to_rows(count, out.responsibilities + begin * panel.n_components());
+  for (Index i = 0; i < count && out.entropies; i += P::size) {
+    P entropy{};
+    for (Index k = 0; k < panel.n_components(); ++k) {
+      const P r = P::load(panel[k] + i);
+      entropy = entropy - r * log(max(r, P::all(std::numeric_limits<T>::min())));
+    }
+    entropy.store(out.entropies + begin + i, std::min(kLanes<T>, count - i));
+  }
 }
 
 // A batch's sample weights in the data's precision, with zeros that fill up the last pack.

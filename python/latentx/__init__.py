@@ -7,24 +7,50 @@ from ._core.backend import backend
 from ._core.config import show_config
 
 if TYPE_CHECKING:
+    from .mixture.bayesian import BayesianGaussianMixture
+    from .mixture.bernoulli import BernoulliMixture
+    from .mixture.categorical import CategoricalMixture
+    from .mixture.classifier import MixtureClassifier
     from .mixture.gaussian import GaussianMixture
+    from .mixture.kernel_density import KernelDensity
     from .mixture.kmeans import KMeans
+    from .mixture.mixed_type import MixedTypeMixture
+    from .mixture.selection import select_n_components
 
-__all__ = ["GaussianMixture", "KMeans", "backend", "show_config"]
+__all__ = [
+    "BayesianGaussianMixture",
+    "BernoulliMixture",
+    "CategoricalMixture",
+    "GaussianMixture",
+    "KMeans",
+    "KernelDensity",
+    "MixedTypeMixture",
+    "MixtureClassifier",
+    "backend",
+    "select_n_components",
+    "show_config",
+]
 __version__ = "0.1.0"
 
-# Estimators load on first use, because importing scikit-learn takes about a second.
-_ESTIMATORS = {
+# Models load on first use, because importing scikit-learn takes about a second.
+_MODULES = {
+    "BayesianGaussianMixture": ".mixture.bayesian",
+    "BernoulliMixture": ".mixture.bernoulli",
+    "CategoricalMixture": ".mixture.categorical",
     "GaussianMixture": ".mixture.gaussian",
     "KMeans": ".mixture.kmeans",
+    "KernelDensity": ".mixture.kernel_density",
+    "MixedTypeMixture": ".mixture.mixed_type",
+    "MixtureClassifier": ".mixture.classifier",
+    "select_n_components": ".mixture.selection",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _ESTIMATORS:
+    if name not in _MODULES:
         raise AttributeError(f"module 'latentx' has no attribute {name!r}")
-    globals()[name] = estimator = getattr(import_module(_ESTIMATORS[name], __name__), name)
-    return estimator
+    globals()[name] = found = getattr(import_module(_MODULES[name], __name__), name)
+    return found
 
 
 def __dir__() -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
-from .types import Table
+from .types import Names, Table
 
 R = TypeVar("R")
 _BLOCK = 1 << 20
@@ -40,33 +40,46 @@ def _is_number(text: str | bytes) -> bool:
     return True
 
 
-def explain_not_finite(X: Table) -> None:
-    """Raise a ValueError that names the first NaN or infinity, if X has any."""
+def explain_not_finite(X: Table, *, allow_nan: bool = False, names: Names = None) -> None:
+    """Raise a ValueError that names the first infinity, or NaN, if X has any."""
     step = max(1, _BLOCK // X.shape[1]) if isinstance(X, np.ndarray) else X.shape[0]
     for first in range(0, X.shape[0], step):
         block = X[first : first + step]
-        if sparse.issparse(block):
-            block = block.tocoo()
-            bad = ~np.isfinite(block.data)
-            rows, columns = block.row[bad], block.col[bad]
-        else:
-            rows, columns = np.nonzero(~np.isfinite(block))
+        values = (block := block.tocoo()).data if sparse.issparse(block) else block
+        bad = np.isinf(values) if allow_nan else ~np.isfinite(values)
+        rows, columns = (block.row[bad], block.col[bad]) if sparse.issparse(block) else bad.nonzero()
         if len(rows):
             row, column = first + rows[0], columns[0]
             what = "NaN" if np.isnan(X[row, column]) else "infinity"
             raise ValueError(
-                f"X contains {what} in row {row}, column {column}. Remove or impute such values."
+                f"X contains {what} in row {row}, {column_name(names, column)}. "
+                f"{'Remove such values, or make them NaN' if allow_nan else 'Remove or impute such values'}."
             ) from None
 
 
-def on_rows(kernel: Callable[..., R], X: Table, *arguments: Any) -> R:
+def column_name(names: Names, column: Any) -> str:
+    return f"column {int(column) if names is None else names[column]!r}"
+
+
+def unobserved_column(names: Names, column: Any) -> ValueError:
+    return ValueError(
+        f"X has no observed value in {column_name(names, column)}, so nothing can be learned "
+        "about it. Drop that column."
+    )
+
+
+def on_rows(kernel: Callable[..., R], X: Table, *arguments: Any, allow_nan: bool = False) -> R:
     """Call `kernel(X, *arguments)`; if it meets a result that is not finite, say why."""
     try:
         return kernel(X, *arguments)
     except OverflowError:
-        explain_not_finite(X)
-        raise ValueError(
-            f"Squared distances overflow {X.dtype}: X, whose values reach "
-            f"{max(X.max(), -X.min()):.3g}, lies too far from the model's parameters. "
-            "Rescale or remove the extreme rows."
-        ) from None
+        raise explain_overflow(X, allow_nan=allow_nan) from None
+
+
+def explain_overflow(X: Table, *, allow_nan: bool, names: Names = None) -> ValueError:
+    explain_not_finite(X, allow_nan=allow_nan, names=names)
+    reach = np.nanmax(np.abs(X.data if sparse.issparse(X) else X), initial=0)
+    return ValueError(
+        f"Squared distances overflow {X.dtype}: X, whose values reach {reach:.3g}, lies too far "
+        "from the model's parameters. Rescale or remove the extreme rows."
+    )

@@ -4,7 +4,7 @@ import math
 import sys
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -13,6 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .estimator import Estimator
 from .progress import Progress
+from .squarem import Squarem
+from .types import Array
 
 Parameters = TypeVar("Parameters")
 Statistics = TypeVar("Statistics")
@@ -45,7 +47,7 @@ class Problem(ABC, Generic[Parameters, Statistics]):
         """Whether to stop at `parameters`, after the objective changed by `change`."""
         return abs(change) < self.tol
 
-    def finish(self, run: Run[Parameters]) -> None:
+    def finish(self, run: Run[Parameters]) -> None:  # noqa: B027
         """Complete a run before it is compared with others."""
 
     def improves(self, run: Run[Parameters], best: Run[Parameters]) -> bool:
@@ -54,12 +56,26 @@ class Problem(ABC, Generic[Parameters, Statistics]):
             return True
         return run.objectives[-1] > best.objectives[-1] + 1e-12 * (1 + abs(best.objectives[-1]))
 
+    def coordinates(self, parameters: Parameters) -> Sequence[tuple[Array, Array | float]]:
+        """For acceleration: the arrays to extrapolate, each with its units."""
+        raise NotImplementedError
+
+    def at(self, coordinates: Sequence[Array], last: Parameters) -> Parameters | None:
+        """Valid parameters at or near extrapolated coordinates, if there are any."""
+        raise NotImplementedError
+
+
+@dataclass(slots=True)
+class Search:
+    max_iter: int
+    progress: Progress | None = None
+    accelerate: bool = False
+
 
 def best_run(
     problem: Problem[Parameters, Statistics],
     starts: Iterable[Parameters],
-    max_iter: int,
-    progress: Progress | None = None,
+    search: Search,
     previous: float = -math.inf,
 ) -> Run[Parameters]:
     """Climb from each start, and keep the best.
@@ -69,8 +85,7 @@ def best_run(
     best = None
     for index, start in enumerate(starts):
         run = Run(start)
-        steps = _climb(problem, run, max_iter, previous)
-        run.objectives.extend(progress.watch(steps, index, max_iter) if progress else steps)
+        _advance(problem, run, search, search.max_iter, f"start {index + 1}", previous)
         problem.finish(run)
         if best is None or problem.improves(run, best):
             best = run
@@ -78,13 +93,55 @@ def best_run(
     return best
 
 
+def best_of_many(
+    problem: Problem[Parameters, Statistics],
+    starts: Iterable[Parameters],
+    search: Search,
+    heats: Sequence[tuple[int, int]],
+) -> Run[Parameters]:
+    """Many short climbs. In each heat (iterations, places), only the leaders go on."""
+    runs: Iterable[tuple[int, Run[Parameters]]] = enumerate(map(Run, starts))
+    for length, places in [*heats, (search.max_iter, 1)]:
+        leaders: list[tuple[int, Run[Parameters]]] = []
+        for index, run in runs:
+            previous = run.objectives[-1] if run.objectives else -math.inf
+            _advance(problem, run, search, length, f"start {index + 1}", previous)
+            ahead = (i for i, (_, other) in enumerate(leaders) if problem.improves(run, other))
+            leaders.insert(next(ahead, len(leaders)), (index, run))
+            del leaders[places:]
+        runs = sorted(leaders, key=lambda entry: entry[0])
+    return leaders[0][1]
+
+
+def _advance(
+    problem: Problem[Parameters, Statistics],
+    run: Run[Parameters],
+    search: Search,
+    length: int,
+    title: str,
+    previous: float,
+) -> None:
+    """Go on until the run has converged, or has made `length` iterations in all."""
+    count = 0 if run.converged else min(length, search.max_iter) - len(run.objectives)
+    steps = _climb(problem, run, count, Squarem(problem) if search.accelerate else None, previous)
+    if search.progress and count > 0:
+        steps = search.progress.watch(steps, title, count)
+    run.objectives.extend(steps)
+
+
 def _climb(
-    problem: Problem[Parameters, Statistics], run: Run[Parameters], max_iter: int, previous: float
+    problem: Problem[Parameters, Statistics],
+    run: Run[Parameters],
+    count: int,
+    squarem: Squarem[Parameters, Statistics] | None,
+    previous: float,
 ) -> Iterator[float]:
-    for _ in range(max_iter):
-        objective, statistics = problem.statistics(run.parameters)
-        run.parameters = problem.update(run.parameters, statistics)
-        run.converged = problem.has_converged(run.parameters, objective - previous)
+    for _ in range(count):
+        leap = squarem.leap(run.parameters, previous) if squarem else None
+        start, objective, statistics = leap or (run.parameters, *problem.statistics(run.parameters))
+        run.parameters = problem.update(start, statistics)
+        # A leap may land level with where it left by chance.
+        run.converged = not leap and problem.has_converged(run.parameters, objective - previous)
         yield objective
         if run.converged:
             return

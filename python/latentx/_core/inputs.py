@@ -1,4 +1,4 @@
-"""Checks of the data and the sample weights."""
+"""Checks of the data, the sample weights and the known labels."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .backend import kernels
 from .diagnosis import explain_text
 from .estimator import Estimator
-from .types import Array, Table
+from .types import Array, Names, Table
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -125,6 +125,50 @@ def check_weights(sample_weight: Any, n_rows: int) -> Array | None:
     if not 1e-100 < heaviest < 1e100:
         raise ValueError(f"The largest sample_weight is {heaviest}; rescale the weights toward 1.")
     return weights
+
+
+def check_labels(labels: Any, n_rows: int, n_components: int) -> Array | None:
+    """Each row's known component, with −1 for NaN too; or None if none is known."""
+    if labels is None:
+        return None
+    wanted = f"labels must be whole numbers from 0 to {n_components - 1}, or -1 for unknown"
+    try:
+        values = np.asarray(labels, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{wanted}: {error}") from error
+    if values.shape != (n_rows,):
+        raise ValueError(
+            f"labels has shape {values.shape}, but X has {n_rows} rows. Give one for each row."
+        )
+    values = np.where(np.isnan(values), -1, values)
+    if (bad := (values < -1) | (values >= n_components) | (values != values.round())).any():
+        raise ValueError(f"{wanted}, but labels[{bad.argmax()}] is {values[bad][0]:g}.")
+    return values.astype(np.int32) if values.max() >= 0 else None
+
+
+def feature_names(estimator: Estimator) -> Names:
+    return vars(estimator).get("feature_names_in_")
+
+
+def column_indices(estimator: Estimator, columns: Any, name: str) -> Array:
+    """The positions of one or several different columns, given by name or by position."""
+    names, width = feature_names(estimator), estimator.n_features_in_
+    positions = {} if names is None else {column: j for j, column in enumerate(names)}
+    found = []
+    for column in [columns] if np.ndim(np.asarray(columns, object)) == 0 else columns:
+        is_position = isinstance(column, (int, np.integer)) and not isinstance(column, bool)
+        if is_position and -width <= column < width:
+            found.append(int(column) % width)
+        elif isinstance(column, str) and column in positions:
+            found.append(positions[column])
+        else:
+            raise ValueError(
+                f"{name} has {column!r}, which is neither a column's name nor a position from 0 "
+                f"to {width - 1}."
+            )
+    if not found or len(set(found)) < len(found):
+        raise ValueError(f"{name} must give at least one column, and none twice.")
+    return np.array(found)
 
 
 def total_weight(weights: Array | None, n_rows: int) -> float:

@@ -11,10 +11,10 @@ class Progress:
     objective_name: str
     interval: int = 1
 
-    def watch(self, objectives: Iterable[float], start: int, max_iter: int) -> Iterator[float]:
+    def watch(self, objectives: Iterable[float], title: str, max_iter: int) -> Iterator[float]:
         from tqdm.auto import tqdm
 
-        with tqdm(total=max_iter, desc=f"start {start + 1}") as bar:
+        with tqdm(total=max_iter, desc=title) as bar:
             for iteration, objective in enumerate(objectives):
                 if iteration % self.interval == 0:
                     bar.set_postfix_str(f"{self.objective_name} {objective:.8g}", refresh=False)

@@ -26,6 +26,13 @@ def check_amount(name: str, value: Any, *words: str) -> None:
         raise _refuse(name, value, "a finite number of at least 0", words)
 
 
+def check_positive(name: str, value: Any, *words: str) -> None:
+    """A finite number above 0, or one of `words`."""
+    is_number = isinstance(value, (float, int, np.floating, np.integer))
+    if not (0 < value < math.inf if is_number else _is_one_of(value, words)):
+        raise _refuse(name, value, "a finite number above 0", words)
+
+
 def check_choice(name: str, value: Any, *words: str) -> None:
     if not _is_one_of(value, words):
         raise _refuse(name, value, repr(words[0]), words[1:])
@@ -41,8 +48,8 @@ def check_verbose(value: Any) -> None:
         check_count("verbose", value, 0)
 
 
-def check_numbers(name: str, value: Any, shape: tuple[int, ...]) -> Array:
-    """A float64 copy of an array of finite numbers, of the given shape."""
+def check_numbers(name: str, value: Any, shape: tuple[int | None, ...]) -> Array:
+    """A float64 copy of an array of finite numbers. None in `shape` is any length but 0."""
     try:
         numbers = np.asarray(value)
         if numbers.dtype.kind == "c":
@@ -50,11 +57,33 @@ def check_numbers(name: str, value: Any, shape: tuple[int, ...]) -> Array:
         numbers = numbers.astype(np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be an array of real numbers: {error}") from error
-    if numbers.shape != shape:
-        raise ValueError(f"{name} must have shape {shape}, but has shape {numbers.shape}.")
+    lengths = zip(numbers.shape, shape, strict=False)
+    if numbers.ndim != len(shape) or any(n == 0 if m is None else n != m for n, m in lengths):
+        wanted = str(shape).replace("None", "any")
+        raise ValueError(f"{name} must have shape {wanted}, but has shape {numbers.shape}.")
     if not np.isfinite(numbers).all():
         raise ValueError(f"{name} contains NaN or infinity; give finite numbers.")
     return numbers
+
+
+def check_above(name: str, value: Any, shape: tuple[int | None, ...], least: float = 0) -> Array:
+    numbers = check_numbers(name, value, shape)
+    if not (numbers > least).all():
+        raise ValueError(f"{name} must be above {least:g}, but {numbers.min():g} is not.")
+    return numbers
+
+
+def check_shares(name: str, value: Any, shape: tuple[int | None, ...]) -> Array:
+    """Numbers that are not negative, and sum to 1 along the last axis."""
+    shares = check_numbers(name, value, shape)
+    sums = np.atleast_1d(shares.sum(axis=-1))
+    worst = sums.flat[np.abs(sums - 1).argmax()]
+    if shares.min() < 0 or abs(worst - 1) > 1e-6:
+        raise ValueError(
+            f"{name} must not be negative and must sum to 1, but the least is {shares.min():g} "
+            f"and the sum is {worst:.7g}."
+        )
+    return shares
 
 
 def check_memory(n_bytes: float, purpose: str, cure: str) -> None:

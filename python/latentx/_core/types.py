@@ -1,5 +1,6 @@
 """The types that pass between estimators and kernels."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
@@ -9,8 +10,12 @@ Array: TypeAlias = NDArray[Any]
 #: A float32 or float64 array of any layout, or a checked CSR matrix.
 Table: TypeAlias = Any
 
-#: covariance_type, weights, means, precisions_cholesky
-GaussianModel: TypeAlias = tuple[str, Array, Array, Array]
+#: The columns' names, for messages.
+Names: TypeAlias = Sequence[Any] | Array | None
+
+#: covariance_type, weights, means, precisions_cholesky; then, or None: terms to add to the log
+#: weights, and degrees of freedom that make the components Student's t.
+GaussianModel: TypeAlias = tuple[str, Array, Array, Array, Array | None, Array | None]
 
 #: Each component's total weight, its mean, and its covariance about that mean, in float64.
 Moments: TypeAlias = tuple[Array, Array, Array]
@@ -18,3 +23,14 @@ Moments: TypeAlias = tuple[Array, Array, Array]
 #: For some rows: how many have positive weight, their inertia, and each cluster's share of their
 #: weight and of their weighted x − centre.
 Tally: TypeAlias = tuple[int, float, Array, Array]
+
+#: Each column's radix; where each group of columns, or each sparse row, starts; the groups' codes,
+#: or the sparse rows' slots; the continuous columns; and whether those may hold NaN.
+ClassRows: TypeAlias = tuple[Array, Array, Array, Array | None, bool]
+
+#: The weights; the probabilities of all levels (K, L); where each column's levels start; and the
+#: means and inverse deviations of the continuous columns.
+ClassModel: TypeAlias = tuple[Array, Array, Array, Array, Array]
+
+#: The points (leaves, d, 64), their weights (leaves, 64), and the nodes' boxes (nodes, 2, d).
+ParzenTree: TypeAlias = tuple[Array, Array, Array]

@@ -1,35 +1,36 @@
 """The Gaussian mixture."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import DensityMixin
-from sklearn.utils.validation import check_is_fitted
 
 from .._core import em, settings
-from .._core.backend import kernels
-from .._core.diagnosis import on_rows
-from .._core.estimator import Estimator, atomic, public
-from .._core.inputs import (
-    check_enough_rows,
-    check_weights,
-    near_one,
-    new_rows,
-    total_weight,
-    training_rows,
-)
-from .._core.progress import Progress
-from .._core.randomness import RandomStream
+from .._core.estimator import public
+from .._core.inputs import new_rows
 from .._core.types import Array, GaussianModel
 from . import _covariances
-from ._gaussian_em import GaussianEM, Gaussians, describe_collapse
+from ._background import broad_gaussian
+from ._base import Mixture
+from ._gaussian_base import GaussianComponents
+from ._gaussian_em import HELD, GaussianEM
+from ._gaussian_rows import GaussianRows
+from ._gaussian_starts import has_twins
+from ._gaussian_update import (
+    CovariancePrior,
+    Gaussians,
+    GaussianUpdate,
+    report_collapse,
+    require_spread,
+)
+from ._held import Held
 
 
 @public
-class GaussianMixture(DensityMixin, Estimator):
+class GaussianMixture(GaussianComponents):
     """A mixture of Gaussians fitted by EM: a drop-in for `sklearn.mixture.GaussianMixture`.
+
+    NaN marks a missing value, which every method integrates out.
 
     Parameters
     ----------
@@ -39,18 +40,32 @@ class GaussianMixture(DensityMixin, Estimator):
         A matrix for each component; one matrix for all; a variance for each component and
         feature; or a variance for each component.
     tol : float, default=1e-3
-        Stop when the mean log-likelihood changes by less than this.
-    reg_covar : float or "auto", default="auto"
+        Stop when the objective changes by less than this.
+    reg_covar : float, array of shape (n_features,) or "auto", default="auto"
         Added to every variance. "auto" is 1e-6 × min(1, the feature's variance), where a constant
         feature counts as variance 1. With 0, a component that collapses is an error.
     max_iter : int, default=100
         The most iterations from one start.
     n_init : int, default=1
         The number of starts, of which the best is kept.
-    init_params : {"kmeans", "k-means++", "random", "random_from_data"}, default="kmeans"
-        Start from a k-means fit, from its seeds, from random responsibilities or from random rows.
+    init_params : str, default="kmeans"
+        Start from a k-means fit ("kmeans"), from its seeds ("k-means++"), from random
+        responsibilities ("random") or rows ("random_from_data"), from seeds with the diagonal
+        covariance of all the data ("broad"), or from one component split in turn ("split").
     weights_init, means_init, precisions_init : array or None, default=None
         Replace that part of the start. They have the shapes of the fitted attributes.
+    fixed : str, list of str, dict or None, default=None
+        Of "weights", "means" and "covariances", those to hold at their `*_init` values, or at the
+        last fit's with `warm_start`. A dict, such as {"means": [0]}, gives the components to hold.
+    min_eigenvalue : float, default=0
+        The least variance of any component in any direction, before `reg_covar` is added.
+    covariance_prior : None, "auto", float or array, default=None
+        The mode of a Wishart or Gamma prior on each precision, given as one covariance or as a
+        multiple of the identity. "auto" is the features' variances / n_components^(2 / n_features).
+    prior_strength : float, default=1
+        How many rows that prior counts for.
+    accelerate : bool, default=False
+        Extrapolate by SQUAREM, where that does not lower the objective.
     random_state : int, RandomState, Generator or None, default=None
         Draws the starts, and the rows of `sample`.
     warm_start : bool, default=False
@@ -58,7 +73,7 @@ class GaussianMixture(DensityMixin, Estimator):
     verbose : int, default=0
         Show a progress bar.
     verbose_interval : int, default=10
-        The iterations between updates of the log-likelihood that the bar shows.
+        The iterations between updates of the objective that the bar shows.
 
     Attributes
     ----------
@@ -81,9 +96,12 @@ class GaussianMixture(DensityMixin, Estimator):
     lower_bound_ : float
         The mean log-likelihood of the training rows under the fitted parameters.
     history_ : ndarray of shape (n_iter_,)
-        The mean log-likelihood after each iteration; the last is `lower_bound_`.
+        The objective after each iteration: the mean log-likelihood, plus the log prior for each
+        row if there is one. With no prior, the last is `lower_bound_`.
     lower_bounds_ : list of float
-        The mean log-likelihood before each iteration.
+        The objective before each iteration.
+    n_parameters_ : int
+        The number of free parameters.
     n_features_in_ : int
         The width of the training data.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -103,13 +121,18 @@ class GaussianMixture(DensityMixin, Estimator):
         *,
         covariance_type: str = "full",
         tol: float = 1e-3,
-        reg_covar: float | str = "auto",
+        reg_covar: Any = "auto",
         max_iter: int = 100,
         n_init: int = 1,
         init_params: str = "kmeans",
         weights_init: Any = None,
         means_init: Any = None,
         precisions_init: Any = None,
+        fixed: Any = None,
+        min_eigenvalue: float = 0.0,
+        covariance_prior: Any = None,
+        prior_strength: float = 1.0,
+        accelerate: bool = False,
         random_state: Any = None,
         warm_start: bool = False,
         verbose: int = 0,
@@ -125,199 +148,112 @@ class GaussianMixture(DensityMixin, Estimator):
         self.weights_init = weights_init
         self.means_init = means_init
         self.precisions_init = precisions_init
+        self.fixed = fixed
+        self.min_eigenvalue = min_eigenvalue
+        self.covariance_prior = covariance_prior
+        self.prior_strength = prior_strength
+        self.accelerate = accelerate
         self.random_state = random_state
         self.warm_start = warm_start
         self.verbose = verbose
         self.verbose_interval = verbose_interval
 
-    @atomic
-    def fit(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> Self:
-        """Estimate the parameters. A weight of w counts as w copies of its row; `y` is ignored."""
+    @classmethod
+    def from_parameters(
+        cls, weights: Any, means: Any, covariances: Any, *, feature_names: Any = None, **params: Any
+    ) -> Self:
+        """A mixture that is ready to use, from arrays in the shapes of the fitted attributes.
+
+        `params`, such as `covariance_type`, go to the constructor. `fit` starts from these values.
+        """
+        means = settings.check_numbers("means", means, (None, None))
+        weights = settings.check_shares("weights", weights, means.shape[:1])
+        self = cls(len(means), weights_init=weights.copy(), means_init=means.copy(), **params)
         self._check_settings()
-        X = training_rows(self, X)
-        check_enough_rows(X, "n_components", self.n_components)
-        if len(X) == 1:
-            raise ValueError("X has 1 sample, but a variance needs at least 2 rows.")
-        weights = near_one(check_weights(sample_weight, len(X)))
-        shape = _covariances.covariances_shape(self.covariance_type, self.n_components, X.shape[1])
-        settings.check_memory(
-            64.0 * math.prod(map(float, shape)),
-            f"Fitting covariances of shape {shape}",
-            "Use covariance_type='diag', or fewer components or columns.",
-        )
-        given = self._given_start(X.shape[1], shape)
-        problem = GaussianEM(
-            X, weights, self.n_components, self.covariance_type, self.reg_covar, self.tol
-        )
-        with RandomStream(self.random_state) as stream:
-            run = self._best_run(problem, given, stream)
-        self._store(problem, run)
+        shape = _covariances.covariances_shape(self.covariance_type, *means.shape)
+        covariances = settings.check_numbers("covariances", covariances, shape)
+        factors = _covariances.factors_of_covariances(self.covariance_type, covariances, "covariances")
+        self._name_features(means.shape[1], feature_names)
+        self._store_components([weights, means, covariances, factors], means.dtype)
+        self.precisions_init = self.precisions_.copy()
         return self
 
-    def fit_predict(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> Array:
-        """Fit, and return each row's most probable component."""
-        return self.fit(X, sample_weight=sample_weight).predict(X)
-
-    def predict(self, X: Any) -> Array:
-        """Each row's most probable component."""
-        return on_rows(kernels.gaussian_labels, new_rows(self, X), self._model())
-
-    def predict_proba(self, X: Any) -> Array:
-        """The responsibilities p(component | row), of shape (n_samples, n_components)."""
-        return on_rows(kernels.gaussian_responsibilities, new_rows(self, X), self._model())
-
-    def score_samples(self, X: Any) -> Array:
-        """Each row's log density."""
-        return on_rows(kernels.gaussian_log_densities, new_rows(self, X), self._model())
-
-    def score(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> float:
-        """The weighted mean of the rows' log densities."""
-        return self._mean_log_likelihood(X, sample_weight)[0]
-
-    def aic(self, X: Any, *, sample_weight: Any = None) -> float:
-        """Akaike's criterion, −2 log-likelihood + 2 × free parameters. Lower is better."""
-        mean, n = self._mean_log_likelihood(X, sample_weight)
-        return -2 * n * mean + 2 * self._n_parameters()
-
-    def bic(self, X: Any, *, sample_weight: Any = None) -> float:
-        """The Bayesian criterion, −2 log-likelihood + log(n) × free parameters. Lower is better."""
-        mean, n = self._mean_log_likelihood(X, sample_weight)
-        return -2 * n * mean + math.log(n) * self._n_parameters()
-
-    def sample(self, n_samples: int = 1, *, random_state: Any = None) -> tuple[Array, Array]:
-        """Independent rows in float64, and the component of each.
-
-        `random_state` replaces the estimator's own for this call.
-        """
-        check_is_fitted(self)
-        settings.check_count("n_samples", n_samples, 1)
-        n_bytes = 8.0 * n_samples * (np.shape(self.means_)[-1] + 1)
-        settings.check_memory(n_bytes, f"{n_samples} rows", "Draw fewer at a time.")
-        with RandomStream(self.random_state if random_state is None else random_state) as stream:
-            seed = int(stream.random_sample() * 2**53)
-        return kernels.gaussian_sample(
-            self._fitted_type(), self.weights_, self.means_, self.covariances_, seed, int(n_samples)
-        )
-
-    def _fitted_type(self) -> str:
-        # Users of scikit-learn also build mixtures by setting its attributes, with no fit.
-        return getattr(self, "covariance_type_", self.covariance_type)
-
-    def _model(self) -> GaussianModel:
-        return self._fitted_type(), self.weights_, self.means_, self.precisions_cholesky_
-
-    def _mean_log_likelihood(self, X: Any, sample_weight: Any) -> tuple[float, float]:
-        """With the total weight, which stands for the number of rows."""
-        X = new_rows(self, X)
-        weights = check_weights(sample_weight, len(X))
-        scaled = near_one(weights)
-        total = on_rows(kernels.gaussian_log_likelihood, X, scaled, self._model())
-        return total / total_weight(scaled, len(X)), total_weight(weights, len(X))
-
-    def _n_parameters(self) -> int:
-        n_components, n_features = np.shape(self.means_)
-        spreads = _covariances.n_covariance_parameters(
-            self._fitted_type(), n_components, n_features
-        )
-        return n_components - 1 + n_components * n_features + spreads
+    def _density(self) -> GaussianModel:
+        return self._fitted_type(), self.weights_, self.means_, self.precisions_cholesky_, None, None
 
     def _check_settings(self) -> None:
-        settings.check_count("n_components", self.n_components, 1)
-        settings.check_choice(
-            "covariance_type", self.covariance_type, *_covariances.COVARIANCE_TYPES
-        )
-        settings.check_amount("tol", self.tol)
-        settings.check_amount("reg_covar", self.reg_covar, "auto")
-        settings.check_count("max_iter", self.max_iter, 0)
-        settings.check_count("n_init", self.n_init, 1)
-        settings.check_choice(
-            "init_params", self.init_params, "kmeans", "k-means++", "random", "random_from_data"
-        )
-        settings.check_flag("warm_start", self.warm_start)
-        settings.check_verbose(self.verbose)
-        settings.check_count("verbose_interval", self.verbose_interval, 1)
+        super()._check_settings()
+        settings.check_amount("min_eigenvalue", self.min_eigenvalue)
+        settings.check_positive("prior_strength", self.prior_strength)
 
-    def _given_start(self, n_features: int, shape: tuple[int, ...]) -> dict[str, Any]:
-        """The fields of `Gaussians` that the caller has supplied."""
-        given: dict[str, Any] = {}
-        if self.weights_init is not None:
-            weights = settings.check_numbers(
-                "weights_init", self.weights_init, (self.n_components,)
-            )
-            if weights.min() < 0 or abs(weights.sum() - 1) > 1e-6:
-                raise ValueError(
-                    "weights_init must not be negative and must sum to 1, but the least is "
-                    f"{weights.min():g} and the sum is {weights.sum():g}."
-                )
-            given["weights"] = weights
-        if self.means_init is not None:
-            given["means"] = settings.check_numbers(
-                "means_init", self.means_init, (self.n_components, n_features)
-            )
-        if self.precisions_init is not None:
-            precisions = settings.check_numbers("precisions_init", self.precisions_init, shape)
-            factors = _covariances.factors_of_precisions(self.covariance_type, precisions)
-            given.update(precisions_cholesky=factors, covariances=None, collapsed=None)
-        return given
+    def _fit(self, rows: GaussianRows, stream: np.random.RandomState) -> None:
+        kind, (dtype, n_features) = rows.covariance_type, (rows.X.dtype, rows.X.shape[1])
+        given, held = self._given_start(n_features), Held(self.fixed, HELD, self.n_components)
+        held.require(HELD if self._continues() else given)
+        if kind == "tied":
+            held.require_whole("covariances")
+        step = GaussianUpdate(kind, rows.floors, dtype, held, self.min_eigenvalue, self._prior(rows))
+        problem = GaussianEM(rows, step, self.tol)
 
-    def _best_run(
-        self,
-        problem: GaussianEM,
-        given: dict[str, Any],
-        stream: np.random.RandomState,
-    ) -> em.Run[Gaussians]:
         def starts(method: str) -> Iterator[Gaussians]:
             if len(given) == len(Gaussians._fields):
                 yield Gaussians(**given)
                 return
-            for _ in range(self.n_init):
-                start = problem.start(method, stream)
-                yield problem.require_spread(start._replace(**given) if given else start)
+            for _ in range(1 if method == "split" else self.n_init):
+                start = problem.start(self.n_components, method, stream)
+                yield require_spread(kind, rows.floors, start._replace(**given) if given else start)
 
-        progress = Progress("log-likelihood", self.verbose_interval) if self.verbose else None
-        if self.warm_start and hasattr(self, "converged_"):
-            # lower_bound_ would show no change at all, being that of these very parameters.
-            previous = (getattr(self, "lower_bounds_", None) or [-math.inf])[-1]
-            run = em.best_run(problem, [self._last_fit()], self.max_iter, progress, previous)
-        else:
-            run = em.best_run(problem, starts(self.init_params), self.max_iter, progress)
+        def last_fit() -> Gaussians:
+            arrays = self.weights_, self.means_, self.covariances_, self.precisions_cholesky_
+            return Gaussians(*map(np.asarray, arrays))
 
-        # EM all but stops where two components coincide. k-means never starts them so.
-        may_be_symmetric = self.init_params != "kmeans" and self.means_init is None
-        if may_be_symmetric and run.converged and problem.has_twins(run.parameters):
-            apart = em.best_run(problem, starts("kmeans"), self.max_iter, progress)
-            if apart.objectives[-1] > run.objectives[-1] + self.tol:
-                return apart
-        return run
+        def has_free_twins(fit: Gaussians) -> bool:
+            if "means" in given or (held.masks and self._continues()):
+                return False
+            return has_twins(fit.means, _covariances.variances_of(kind, fit.covariances, fit.means.shape))
 
-    def _last_fit(self) -> Gaussians:
-        same_size = np.shape(self.means_) == (self.n_components, self.n_features_in_)
-        if not same_size or self._fitted_type() != self.covariance_type:
-            raise ValueError(
-                "warm_start=True needs the n_components, the covariance_type and the number of "
-                f"features of the last fit, which has {self._fitted_type()!r} covariances and "
-                f"means of shape {np.shape(self.means_)}. Set warm_start=False to start afresh."
-            )
-        return Gaussians(self.weights_, self.means_, self.covariances_, self.precisions_cholesky_)
-
-    def _store(self, problem: GaussianEM, run: em.Run[Gaussians]) -> None:
-        fitted, dtype, covariance_type = run.parameters, problem.X.dtype, self.covariance_type
-        self.lower_bound_ = problem.objective(fitted)
+        run = self._best_run(problem, starts, last_fit, has_free_twins)
+        fitted = run.parameters
+        self.lower_bound_ = rows.log_likelihood(problem.model(fitted)) / rows.total
         self.lower_bounds_ = run.objectives
-        covariances = fitted.covariances
-        if covariances is None:
-            covariances = _covariances.covariances_of(covariance_type, fitted.precisions_cholesky)
-        self.covariance_type_ = covariance_type
-        self.weights_ = np.asarray(fitted.weights, dtype)
-        self.means_ = np.asarray(fitted.means, dtype)
-        self.covariances_ = np.asarray(covariances, dtype)
-        self.precisions_cholesky_ = np.asarray(fitted.precisions_cholesky, dtype)
-        self.precisions_ = _covariances.precisions_of(covariance_type, self.precisions_cholesky_)
-        self.collapsed_ = np.zeros(self.n_components, dtype=bool)
-        em.report(self, run, [*run.objectives, self.lower_bound_][1:])
-        if fitted.collapsed is not None and np.count_nonzero(fitted.collapsed):
-            self.collapsed_ |= fitted.collapsed
-            em.warn(
-                f"{describe_collapse(covariance_type, fitted.collapsed)}, so only the variance "
-                "floor bounds the likelihood. See collapsed_; use fewer components or columns."
-            )
+        self._store_components(fitted[:4], dtype)
+        self._n_free = _covariances.n_parameters(kind, n_features, list(map(held.n_free, HELD)))
+        objective = self.lower_bound_ + problem.log_prior(fitted) / rows.total
+        em.report(self, run, [*run.objectives, objective][1:])
+        self.collapsed_ = report_collapse(kind, fitted)
+
+    def _given_start(self, n_features: int) -> dict[str, Any]:
+        """The fields of `Gaussians` that the caller has supplied."""
+        given: dict[str, Any] = {}
+        kind, k = self.covariance_type, self.n_components
+        if self.weights_init is not None:
+            given["weights"] = settings.check_shares("weights_init", self.weights_init, (k,))
+        if self.means_init is not None:
+            given["means"] = settings.check_numbers("means_init", self.means_init, (k, n_features))
+        if self.precisions_init is not None:
+            shape = _covariances.covariances_shape(kind, k, n_features)
+            precisions = settings.check_numbers("precisions_init", self.precisions_init, shape)
+            factors = _covariances.factors_of_precisions(kind, precisions, "precisions_init")
+            covariances = _covariances.inverses_of(kind, precisions)
+            given.update(covariances=covariances, precisions_cholesky=factors, collapsed=None)
+        return given
+
+    def _prior(self, rows: GaussianRows) -> CovariancePrior | None:
+        kind, d, mode = rows.covariance_type, rows.X.shape[1], self.covariance_prior
+        if mode is None:
+            return None
+        if not isinstance(mode, (list, tuple, np.ndarray)):
+            settings.check_positive("covariance_prior", mode, "auto")
+            automatic = np.square(rows.units) / self.n_components ** (2 / d)
+            variances = automatic if isinstance(mode, str) else np.full(d, float(mode))
+            mode = _covariances.from_variances(kind, variances)
+        mode, log_determinant = _covariances.check_one("covariance_prior", kind, mode, d)
+        return CovariancePrior(kind, mode, self.prior_strength, log_determinant)
+
+    def _background(
+        self, X: Any, sample_weight: Array | None, fits: Sequence[Self], scale: float
+    ) -> Mixture:
+        rows, spreads = new_rows(fits[0], X), [fit.covariances_ for fit in fits]
+        kind, means, covariances = broad_gaussian(rows, sample_weight, self.covariance_type, spreads, scale)
+        names = getattr(fits[0], "feature_names_in_", None)
+        return self.from_parameters([1.0], means, covariances, covariance_type=kind, feature_names=names)

@@ -13,7 +13,7 @@ from .._core import em, settings
 from .._core.backend import kernels
 from .._core.diagnosis import on_rows
 from .._core.estimator import Estimator, atomic, public
-from .._core.inputs import check_enough_rows, check_weights, new_rows, training_rows
+from .._core.inputs import check_enough_rows, check_weights, feature_names, new_rows, training_rows
 from .._core.progress import Progress
 from .._core.randomness import RandomStream, choose_rows
 from .._core.scale import column_spread
@@ -108,11 +108,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         settings.check_memory(
             48.0 * self.n_clusters * X.shape[1], "The centres", "Use fewer clusters or columns."
         )
-        lloyd = Lloyd(X, weights, column_spread(X, weights, each=False)[1], self.tol)
+        spread = column_spread(X, weights, each=False, names=feature_names(self))
+        lloyd = Lloyd(X, weights, spread.variances, self.tol)
         progress = Progress("inertia") if self.verbose else None
         with RandomStream(self.random_state) as stream:
             starts = map(lloyd.start, self._first_centers(X, weights, stream))
-            run = em.best_run(lloyd, starts, self.max_iter, progress)
+            run = em.best_run(lloyd, starts, em.Search(self.max_iter, progress))
 
         partition = run.parameters
         self.cluster_centers_ = partition.centers

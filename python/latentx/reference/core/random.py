@@ -14,6 +14,13 @@ def uniform_at(seed: int, counters: Array) -> Array:
     return (((z ^ (z >> u(31))) >> u(12)) + 0.5) * 2.0**-52
 
 
+def components_at(seed: int, weights: Array, count: int) -> Array:
+    """The components of a sample's rows. These draws count down from the far end of the stream."""
+    cumulative = np.cumsum(weights, dtype=np.float64)
+    levels = uniform_at(seed, ~np.arange(count, dtype=np.uint64)) * cumulative[-1]
+    return np.searchsorted(cumulative[:-1], levels, side="right").astype(np.int64)
+
+
 def normals(seed: int, count: int) -> Array:
     """By Box and Muller's transform: uniforms i and i + 32 of each 64 give normals i and i + 32."""
     uniforms = uniform_at(seed, np.arange(-(-count // 64) * 64, dtype=np.uint64)).reshape(-1, 2, 32)

@@ -1,43 +1,47 @@
 """The passes of a Gaussian mixture over the data."""
 
+from collections.abc import Iterable
+from itertools import repeat
+
 import numpy as np
 
 from ..._core.types import Array, GaussianModel, Moments
-from ..core.rows import require_finite, weights_of
+from ..core.rows import weights_of
 from .gaussian_density import log_joint
-from .responsibilities import normalise
+from .holes import Conditionals
+from .responsibilities import normalise, scores_of
 
 
-def gaussian_log_densities(X: Array, model: GaussianModel) -> Array:
-    """log p(x), of shape (n,)."""
-    with np.errstate(over="ignore"):
-        return require_finite(normalise(log_joint(X, model))[0].astype(X.dtype))
+def gaussian_scores(X: Array, has_holes: bool, model: GaussianModel, output: str) -> Array:
+    """Each row's log density, responsibilities, their entropy, or its likeliest component."""
+    return scores_of(log_joint(X, has_holes, model)[0], output, X.dtype)
 
 
-def gaussian_responsibilities(X: Array, model: GaussianModel) -> Array:
-    """p(k | x), of shape (n, K)."""
-    return np.ascontiguousarray(normalise(log_joint(X, model))[1].T, dtype=X.dtype)
-
-
-def gaussian_labels(X: Array, model: GaussianModel) -> Array:
-    """The first most probable component of each row."""
-    joint = log_joint(X, model)
-    require_finite(joint.max(axis=0))
-    return joint.argmax(axis=0).astype(np.int64)
-
-
-def gaussian_log_likelihood(X: Array, sample_weight: Array | None, model: GaussianModel) -> float:
-    """Σ w log p(x)."""
-    return float(weights_of(X, sample_weight) @ normalise(log_joint(X, model))[0])
+def gaussian_log_likelihood(
+    X: Array, has_holes: bool, sample_weight: Array | None, labels: Array | None, model: GaussianModel
+) -> float:
+    """Σ w log p(x), with log p(x, k) for the rows that are labelled k."""
+    log_densities, _ = normalise(log_joint(X, has_holes, model)[0], labels)
+    return float(weights_of(X, sample_weight) @ log_densities)
 
 
 def gaussian_statistics(
-    X: Array, sample_weight: Array | None, model: GaussianModel
+    X: Array, has_holes: bool, sample_weight: Array | None, labels: Array | None, model: GaussianModel
 ) -> tuple[float, Moments]:
-    """The E-step: Σ w log p(x), and the moments under the responsibilities."""
-    log_densities, responsibilities = normalise(log_joint(X, model))
-    moments = gaussian_moments(X, sample_weight, model[0], model[2], responsibilities.T)
-    return float(weights_of(X, sample_weight) @ log_densities), moments
+    """The E-step: the log-likelihood, and the expected moments under the responsibilities."""
+    joint, given = log_joint(X, has_holes, model)
+    log_densities, responsibilities = normalise(joint, labels)
+    weights = weights_of(X, sample_weight)
+    moments = expected_moments(X, given, model[0], model[2], responsibilities * weights)
+    return float(weights @ log_densities), moments
+
+
+def gaussian_impute(X: Array, model: GaussianModel) -> Array:
+    """X with Σ_k p(k | x_O) E[x | x_O, k] in its holes."""
+    joint, given = log_joint(X, True, model)
+    assert given is not None
+    expected = np.einsum("ki,kij->ij", normalise(joint)[1], given.means)
+    return np.where(np.isnan(X), expected, X).astype(X.dtype)
 
 
 def gaussian_moments(
@@ -48,34 +52,39 @@ def gaussian_moments(
     `memberships` are labels (n,) or shares (n, K). `centers` (K, d) are points near the means;
     a component with no weight stays at its centre, with no variance.
     """
-    means = np.asarray(centers, X.dtype).astype(np.float64)
-    n_components, n_features = means.shape
     labelled = memberships.ndim == 1
-    shares = memberships == np.arange(n_components)[:, None] if labelled else memberships.T
-    shares = shares * weights_of(X, sample_weight)
-    counts = shares.sum(axis=1)
-    columns = np.ascontiguousarray(X.T, dtype=np.float64)
+    shares = memberships == np.arange(len(centers))[:, None] if labelled else memberships.T
+    return expected_moments(X, None, covariance_type, centers, shares * weights_of(X, sample_weight))
 
+
+def expected_moments(
+    X: Array, given: Conditionals | None, covariance_type: str, centers: Array, shares: Array
+) -> Moments:
+    means, counts = np.asarray(centers, X.dtype).astype(np.float64), shares.sum(axis=1)
+    n_components, n_features = means.shape
+    seen: Iterable[Array] = (
+        given.means.swapaxes(1, 2) if given else repeat(np.ascontiguousarray(X.T, np.float64))
+    )
     matrices = covariance_type in ("full", "tied")
     covariances = np.zeros((n_components, n_features, n_features) if matrices else means.shape)
-    for k in np.flatnonzero(counts):
-        proportions = shares[k] / counts[k]
+    proportions = shares / np.where(counts > 0, counts, 1)[:, None]
+    for k, columns in zip(range(n_components), seen, strict=False):
+        if counts[k] == 0:
+            continue
         # Residuals about a row of the component are exactly 0 where its rows are all equal.
-        anchor = columns[:, proportions.argmax()]
+        anchor = columns[:, proportions[k].argmax()]
         residuals = columns - anchor[:, None]
-        shift = residuals @ proportions
+        shift = residuals @ proportions[k]
         means[k] = anchor + shift
         residuals -= shift[:, None]
         if matrices:
-            residuals *= np.sqrt(proportions)
+            residuals *= np.sqrt(proportions[k])
             covariances[k] = residuals @ residuals.T
         else:
-            covariances[k] = np.square(residuals, out=residuals) @ proportions
+            covariances[k] = np.square(residuals, out=residuals) @ proportions[k]
+    if given:
+        covariances += given.total_covariances(proportions)
 
     if covariance_type == "tied":
         return counts, means, np.tensordot(counts / counts.sum(), covariances, axes=1)
-    return (
-        counts,
-        means,
-        covariances.mean(axis=1) if covariance_type == "spherical" else covariances,
-    )
+    return counts, means, covariances.mean(axis=1) if covariance_type == "spherical" else covariances

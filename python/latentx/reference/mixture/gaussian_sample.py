@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._core.types import Array
-from ..core.random import normals, uniform_at
+from ..core.random import components_at, normals
 
 
 def gaussian_sample(
@@ -16,9 +16,7 @@ def gaussian_sample(
 ) -> tuple[Array, Array]:
     """Rows x = μ_k + L_k z, with L_k L_kᵀ = Σ_k and z standard normal, and their components k."""
     means, covariances = np.asarray(means, np.float64), np.asarray(covariances, np.float64)
-    cumulative = np.cumsum(weights, dtype=np.float64)
-    levels = uniform_at(seed, ~np.arange(n_samples, dtype=np.uint64)) * cumulative[-1]
-    labels = np.searchsorted(cumulative[:-1], levels, side="right").astype(np.int64)
+    labels = components_at(seed, weights, n_samples)
     X = normals(seed, n_samples * means.shape[1]).reshape(n_samples, -1)
     if covariance_type == "full":
         for k, factor in enumerate(np.linalg.cholesky(covariances)):

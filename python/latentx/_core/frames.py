@@ -1,0 +1,102 @@
+"""pandas and polars frames, through their own methods: neither library is a dependency."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from .types import Array
+
+
+def is_frame(X: Any) -> bool:
+    return _is_pandas(X) or hasattr(X, "get_columns")
+
+
+def _is_pandas(X: Any) -> bool:
+    return hasattr(X, "isetitem")
+
+
+def one_block(frame: Any) -> Array | None:
+    """The frame's own array, if all its columns have one NumPy type of number."""
+    if not _is_pandas(frame):
+        return None
+    types = set(frame.dtypes)
+    plain = len(types) == 1 and isinstance(only := types.pop(), np.dtype) and only.kind in "biuf"
+    return frame.to_numpy() if plain else None
+
+
+def columns_of(frame: Any) -> Iterator[tuple[Array, list[Any] | None, bool]]:
+    """For each column: its numbers and None, or its codes (−1 for a hole) and what they stand for.
+
+    The third item is whether its type is categorical.
+    """
+    if _is_pandas(frame):
+        return (_from_pandas(series) for _, series in frame.items())
+    return map(_from_polars, frame.get_columns())
+
+
+def _from_pandas(series: Any) -> tuple[Array, list[Any] | None, bool]:
+    kind = series.dtype.kind
+    if isinstance(series.dtype, np.dtype) and kind in "biufc":
+        return series.to_numpy(), None, False
+    if kind == "f":
+        return series.to_numpy(np.float64, na_value=np.nan), None, False
+    if series.dtype.name == "category":
+        return series.array.codes, series.array.categories.tolist(), True
+    codes, values = series.factorize()
+    return codes, values.tolist(), False
+
+
+def _from_polars(series: Any) -> tuple[Array, list[Any] | None, bool]:
+    whole = series.dtype.is_integer() or str(series.dtype) == "Boolean"
+    if series.dtype.is_float() or (whole and not series.has_nulls()):
+        return series.to_numpy(), None, False
+    declared = str(series.dtype).startswith(("Categorical", "Enum"))
+    series = series.cast(str) if declared else series
+    values = series.drop_nulls().unique()
+    if not len(values):
+        return np.full(len(series), np.nan), None, declared
+    codes = series.replace_strict(values, np.arange(len(values)), default=-1)
+    return codes.to_numpy(), values.to_list(), declared
+
+
+def fill_holes(frame: Any, fills: Mapping[int, tuple[Array, Array]]) -> Any:
+    """A copy in which each column of `fills` has the values at the rows of the mask.
+
+    A column keeps its type if that can hold the values.
+    """
+    if _is_pandas(frame):
+        frame = frame.copy()
+        for j, (holes, values) in fills.items():
+            frame.isetitem(j, _filled_pandas(frame.iloc[:, j], holes, values))
+        return frame
+    return frame.with_columns([_filled_polars(frame.to_series(j), *fill) for j, fill in fills.items()])
+
+
+def _has_fractions(values: Array) -> bool:
+    return values.dtype.kind == "f" and bool((values % 1).any())
+
+
+def _filled_pandas(series: Any, holes: Array, values: Array) -> Any:
+    if series.dtype.name == "category":
+        known = set(series.cat.categories)
+        series = series.cat.add_categories([v for v in dict.fromkeys(values) if v not in known])
+    elif series.dtype.kind in "biu" and _has_fractions(values):
+        series = series.astype("Float64")
+    elif series.dtype.kind == "f" and values.dtype.kind not in "biuf":
+        series = series.astype(object)
+    elif series.dtype.kind in "biuf":
+        values = values.astype(getattr(series.dtype, "numpy_dtype", series.dtype))
+    series = series.copy()
+    series.iloc[holes] = values
+    return series
+
+
+def _filled_polars(series: Any, holes: Array, values: Array) -> Any:
+    cells = np.array(series.to_list(), dtype=object)
+    cells[holes] = values.tolist()
+    filled = type(series)(series.name, cells.tolist(), strict=False)
+    if series.null_count() == len(series) or (_has_fractions(values) and not series.dtype.is_float()):
+        return filled
+    same_type = filled.cast(series.dtype, strict=False)
+    return filled if same_type.has_nulls() else same_type

@@ -1,0 +1,164 @@
+"""The methods that every mixture has."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import DensityMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._core import em, settings
+from .._core.estimator import Estimator
+from .._core.inputs import check_labels, check_weights
+from .._core.progress import Progress
+from .._core.randomness import RandomStream
+from .._core.types import Array
+
+
+class Mixture(DensityMixin, Estimator, ABC):
+    """p(x) = Σ_k π_k p(x | k). NaN marks a missing value, which every method integrates out."""
+
+    @abstractmethod
+    def fit(self, X: Any, y: Any = None, *, sample_weight: Any = None, labels: Any = None) -> Self:
+        """Estimate the parameters; `y` is ignored.
+
+        A weight of w counts as w copies of its row. `labels` gives the component of each row for
+        which it is known, and −1 for the others.
+        """
+
+    def fit_predict(
+        self, X: Any, y: Any = None, *, sample_weight: Any = None, labels: Any = None
+    ) -> Array:
+        """Fit, and return each row's label if it has one, or else its most probable component."""
+        found = self.fit(X, sample_weight=sample_weight, labels=labels).predict(X)
+        known = check_labels(labels, len(found), self.n_components)
+        return found if known is None else np.where(known < 0, found, known)
+
+    def predict(self, X: Any) -> Array:
+        """Each row's most probable component."""
+        return self._scores(X, "labels")
+
+    def predict_proba(self, X: Any) -> Array:
+        """The responsibilities p(component | row), of shape (n_samples, n_components)."""
+        return self._scores(X, "responsibilities")
+
+    def score_samples(self, X: Any) -> Array:
+        """The log density of each row's observed values."""
+        return self._scores(X, "log_densities")
+
+    def score(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> float:
+        """The weighted mean of the rows' log densities."""
+        return self._mean_log_likelihood(X, sample_weight)[0]
+
+    def aic(self, X: Any, *, sample_weight: Any = None) -> float:
+        """Akaike's criterion, −2 log-likelihood + 2 × free parameters. Lower is better."""
+        mean, n = self._mean_log_likelihood(X, sample_weight)
+        return -2 * n * mean + 2 * self.n_parameters_
+
+    def bic(self, X: Any, *, sample_weight: Any = None) -> float:
+        """The Bayesian criterion, −2 log-likelihood + log(n) × free parameters. Lower is better."""
+        mean, n = self._mean_log_likelihood(X, sample_weight)
+        return -2 * n * mean + math.log(n) * self.n_parameters_
+
+    def icl(self, X: Any, *, sample_weight: Any = None) -> float:
+        """BIC + 2 × entropy, which favours components that are well apart. Lower is better."""
+        entropy = self.entropy(X, sample_weight=sample_weight)
+        return self.bic(X, sample_weight=sample_weight) + 2 * entropy
+
+    def entropy(self, X: Any, *, sample_weight: Any = None) -> float:
+        """The classification entropy, −Σ r log r over the rows' responsibilities."""
+        mean, n = weighted_mean(self._scores(X, "entropies"), sample_weight)
+        return n * mean
+
+    def relative_entropy(self, X: Any, *, sample_weight: Any = None) -> float:
+        """1 − entropy / (n log K): 1 if every row is surely placed, and 0 if none is at all."""
+        mean, _ = weighted_mean(self._scores(X, "entropies"), sample_weight)
+        return 1 - mean / math.log(max(len(self.weights_), 2))
+
+    def sample(self, n_samples: int = 1, *, random_state: Any = None) -> tuple[Array, Array]:
+        """Independent rows, and the component of each.
+
+        `random_state` replaces the estimator's own for this call.
+        """
+        check_is_fitted(self)
+        settings.check_count("n_samples", n_samples, 1)
+        n_bytes = 8.0 * n_samples * (getattr(self, "n_features_in_", 1) + 1)
+        settings.check_memory(n_bytes, f"{n_samples} rows", "Draw fewer at a time.")
+        with RandomStream(self.random_state if random_state is None else random_state) as stream:
+            seed = int(stream.random_sample() * 2**53)
+        return self._draw(seed, int(n_samples))
+
+    @abstractmethod
+    def impute(self, X: Any) -> Any:
+        """A copy of X whose holes are filled from the rest of their rows."""
+
+    @property
+    @abstractmethod
+    def n_parameters_(self) -> int:
+        """The number of free parameters. Those that are `fixed` do not count."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @abstractmethod
+    def _scores(self, X: Any, output: str) -> Array:
+        """The kernels' "log_densities", "responsibilities", "labels" or "entropies"."""
+
+    @abstractmethod
+    def _draw(self, seed: int, n_samples: int) -> tuple[Array, Array]: ...
+
+    @abstractmethod
+    def _for_parts_of(self, X: Any, sample_weight: Array | None) -> Self:
+        """An unfitted copy that reads any subset of these rows as it would read them all."""
+
+    @abstractmethod
+    def _background(
+        self, X: Any, sample_weight: Array | None, fits: Sequence[Self], scale: float
+    ) -> "Mixture | None":
+        """One component at least `scale` times as broad as X, and broader than all of `fits`."""
+
+    def _mean_log_likelihood(self, X: Any, sample_weight: Any) -> tuple[float, float]:
+        """With the total weight, which stands for the number of rows."""
+        return weighted_mean(self.score_samples(X), sample_weight)
+
+    def _check_settings(self) -> None:
+        settings.check_count("n_components", self.n_components, 1)
+        settings.check_amount("tol", self.tol)
+        settings.check_count("max_iter", self.max_iter, 0)
+        settings.check_count("n_init", self.n_init, 1)
+        settings.check_flag("warm_start", self.warm_start)
+        settings.check_flag("accelerate", self.accelerate)
+        settings.check_verbose(self.verbose)
+
+    def _search(self, objective_name: str, interval: int = 1) -> em.Search:
+        progress = Progress(objective_name, interval) if self.verbose else None
+        return em.Search(self.max_iter, progress, self.accelerate)
+
+    def _continues(self) -> bool:
+        return self.warm_start and hasattr(self, "weights_")
+
+    def _last_objective(self) -> float:
+        # lower_bound_ would show no change at all, being that of these very parameters.
+        return (getattr(self, "lower_bounds_", None) or [-math.inf])[-1]
+
+    def _name_features(self, n_features: int, feature_names: Any) -> None:
+        """For a mixture that is built without a fit."""
+        self.n_features_in_ = n_features
+        if feature_names is not None:
+            names = np.array(list(feature_names), dtype=object)
+            if names.shape != (n_features,) or not all(isinstance(name, str) for name in names):
+                raise ValueError(f"feature_names must be {n_features} strings, one for each column.")
+            self.feature_names_in_ = names
+
+
+def weighted_mean(values: Array, sample_weight: Any) -> tuple[float, float]:
+    """With the total weight. A row of no weight has no effect, even if its value is −∞."""
+    weights = check_weights(sample_weight, len(values))
+    if weights is None:
+        return float(values.mean(dtype=np.float64)), float(len(values))
+    total = float(weights.sum())
+    return float((np.where(weights > 0, values, 0) * weights).sum()) / total, total

@@ -1,0 +1,191 @@
+"""What the latent-class models share: columns that are independent given the class."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import Bunch
+from sklearn.utils.validation import check_is_fitted
+
+from .._core import em, settings
+from .._core.backend import kernels
+from .._core.cells import Cells
+from .._core.diagnosis import unobserved_column
+from .._core.estimator import atomic
+from .._core.inputs import check_enough_rows, check_labels, check_weights, feature_names
+from .._core.randomness import RandomStream
+from .._core.types import Array, ClassModel
+from ._answers import Answers
+from ._base import Mixture
+from ._class_em import ClassEM, Classes, classes_of
+from ._codebook import Codebook
+from ._gaussian_update import GaussianUpdate
+from ._held import Held
+from ._information import standard_errors
+
+_NOTHING = np.empty((0, 0))
+
+
+class LatentClasses(Mixture):
+    """The fitted state is `weights_`, `_table` and `_book`, the fields of a `Codebook`."""
+
+    #: What `fixed` can name, and what the EM problem calls each.
+    _HELD: ClassVar[dict[str, str]] = {"weights": "weights", "probabilities": "probabilities"}
+
+    @atomic
+    def fit(self, X: Any, y: Any = None, *, sample_weight: Any = None, labels: Any = None) -> Self:
+        """Estimate the parameters; `y` is ignored.
+
+        A weight of w counts as w copies of its row. `labels` gives the class of each row for which
+        it is known, and −1 for the others.
+        """
+        self._check_settings()
+        continues = self._continues()
+        if continues and len(self.weights_) != self.n_components:
+            raise ValueError(
+                f"warm_start=True needs the n_components of the last fit, {len(self.weights_)}. "
+                "Set warm_start=False to start afresh."
+            )
+        cells = self._read(X, reset=not continues)
+        check_enough_rows(cells, "n_components", self.n_components)
+        cells, weights, known = self._counted(cells, sample_weight, labels)
+        if not continues:
+            self._book = tuple(self._learn_codebook(cells))
+        book, held = self._codebook(), self._held()
+        n_bytes = 100.0 * self.n_components * int(book.offsets[-1])
+        settings.check_memory(n_bytes, "The classes' probabilities", "Use fewer classes or levels.")
+        given = self._given_start()
+        held.require(self._HELD.values() if continues else given)
+
+        rows = self._encode(cells)
+        step = self._gaussian_step(rows, weights, held)
+        problem = ClassEM(rows, weights, known, book.offsets, self.alpha, held, step, self.tol)
+        is_observed = np.logical_or.reduceat(problem.pooled.table[0] > 0, book.offsets[:-1])
+        if not is_observed.all():
+            raise unobserved_column(feature_names(self), book.columns[is_observed.argmin()])
+
+        search = self._search("objective")
+        if continues:
+            run = em.best_run(problem, [self._classes()], search, self._last_objective())
+        else:
+            with RandomStream(self.random_state) as stream:
+                run = problem.best_run(given, self.n_init, search, stream)
+        fitted = run.parameters
+        if not (continues or given) and known is None:
+            fitted = fitted.in_order(np.argsort(-fitted.weights, kind="stable"))
+        self.log_likelihood_ = problem.log_likelihood(fitted)
+        self.lower_bound_, self.lower_bounds_ = self.log_likelihood_ / problem.total, run.objectives
+        self._free = {name: ~mask for name, mask in held.masks.items()}
+        em.report(self, run, [*run.objectives, problem.objective(fitted, self.log_likelihood_)][1:])
+        self._store(fitted)
+        return self
+
+    def standard_errors(self, X: Any, *, sample_weight: Any = None, labels: Any = None) -> Bunch:
+        """The standard errors of the parameters, from the observed information in the training data.
+
+        The result has the names of the fitted attributes, without the last underscore, and their
+        shapes. A parameter that is fixed, or on the boundary, has an error of 0 or nearly 0.
+        """
+        cells, weights, known = self._counted(self._read(X, reset=False), sample_weight, labels)
+        rows = self._encode(cells)
+        if known is None:
+            rows, weights = rows.merged(weights)
+        errors = standard_errors(rows, weights, known, self._model(), self.alpha, self._free)
+        return Bunch(weights=errors[0], **self._named(*errors[1:]))
+
+    @property
+    def n_parameters_(self) -> int:
+        """The number of free parameters. Those that are `fixed` do not count."""
+        check_is_fitted(self)
+        book = self._codebook()
+        n_free = {name: int(free.sum()) for name, free in self._free.items()}
+        n_levels, n_continuous = int(book.offsets[-1]), self.n_features_in_ - len(book.columns)
+        each = {"weights": 1, "probabilities": n_levels - len(book.columns), "means": n_continuous, "variances": n_continuous}
+        total = sum(size * n_free.get(name, len(self.weights_)) for name, size in each.items())
+        return total - (n_free.get("weights") != 0)
+
+    @abstractmethod
+    def _learn_codebook(self, cells: Any) -> Codebook: ...
+
+    @abstractmethod
+    def _encode(self, cells: Any) -> Answers: ...
+
+    @abstractmethod
+    def _named(self, table: Array, means: Array, variances: Array) -> dict[str, Any]:
+        """Arrays shaped like the parameters, under the names and in the form that users see."""
+
+    def _read(self, X: Any, *, reset: bool) -> Any:
+        return Cells(self, X, reset=reset)
+
+    def _codebook(self) -> Codebook:
+        return Codebook(*self._book)
+
+    def _by_column(self, table: Array) -> list[Array]:
+        return [table[:, first:end] for first, end in pairwise(self._codebook().offsets)]
+
+    def _counted(self, cells: Any, sample_weight: Any, labels: Any) -> tuple[Any, Array | None, Array | None]:
+        """Without the rows of no weight, whose values must not even become levels."""
+        n_rows = cells.shape[0]
+        weights, known = check_weights(sample_weight, n_rows), check_labels(labels, n_rows, self.n_components)
+        if weights is None or weights.all():
+            return cells, weights, known
+        rows = np.flatnonzero(weights)
+        return cells.take(rows), weights[rows], None if known is None else known[rows]
+
+    def _held(self) -> Held:
+        held = Held(self.fixed, tuple(self._HELD), self.n_components)
+        held.rename(self._HELD)
+        return held
+
+    def _given_start(self) -> dict[str, Array]:
+        """The arguments of `classes_of` that the caller has supplied."""
+        if self.weights_init is None:
+            return {}
+        return {"weights": settings.check_shares("weights_init", self.weights_init, (self.n_components,))}
+
+    def _gaussian_step(self, rows: Answers, weights: Array | None, held: Held) -> GaussianUpdate | None:
+        return None
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        settings.check_amount("alpha", self.alpha)
+
+    def _classes(self) -> Classes:
+        return classes_of(self.weights_, self._table)
+
+    def _model(self) -> ClassModel:
+        return self.weights_, self._table, self._book[3], _NOTHING, _NOTHING
+
+    def _store(self, fitted: Classes) -> None:
+        self.weights_, self._table = fitted.weights, fitted.table
+
+    def _adopt(self, codebook: Codebook) -> Self:
+        """Take the `*_init` parameters for fitted ones."""
+        self._check_settings()
+        self._book, self._free = tuple(codebook), {}
+        self._store(classes_of(**{"probabilities": np.empty((self.n_components, 0)), **self._given_start()}))
+        return self
+
+    def _scores(self, X: Any, output: str) -> Array:
+        cells = self._read(X, reset=False)
+        scores = self._scores_of(self._encode(cells), output)
+        is_single = output != "labels" and cells.block is not None and cells.block.dtype == np.float32
+        return scores.astype(np.float32) if is_single else scores
+
+    def _scores_of(self, rows: Answers, output: str) -> Array:
+        scores = kernels.class_scores(rows, self._model(), output)
+        # The kernels take a probability of 0 for the least normal number, whose log is −708.
+        if output == "log_densities" and self._table.size and self._table.min() == 0:
+            possible = np.sign(self.weights_), np.sign(self._table), *self._model()[2:]
+            discrete = rows._replace(measurements=None)
+            scores[kernels.class_scores(discrete, possible, output) < -350] = -np.inf
+        return scores
+
+    def _for_parts_of(self, X: Any, sample_weight: Array | None) -> Self:
+        return clone(self)
+
+    def _background(self, X: Any, sample_weight: Array | None, fits: Sequence[Self], scale: float) -> Mixture | None:
+        return None

@@ -1,0 +1,238 @@
+"""What the mixtures of Gaussians share, however they are fitted."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from .._core import em, settings
+from .._core.backend import kernels
+from .._core.diagnosis import explain_overflow
+from .._core.estimator import atomic
+from .._core.frames import fill_holes, is_frame
+from .._core.inputs import (
+    check_enough_rows,
+    check_labels,
+    check_weights,
+    column_indices,
+    feature_names,
+    near_one,
+    new_rows,
+    total_weight,
+    training_rows,
+)
+from .._core.randomness import RandomStream
+from .._core.types import Array, GaussianModel
+from . import _covariances
+from ._base import Mixture
+from ._gaussian_rows import GaussianRows, pattern_order
+
+if TYPE_CHECKING:
+    from .gaussian import GaussianMixture
+
+R = TypeVar("R")
+P = TypeVar("P")
+
+STARTS = ("kmeans", "k-means++", "random", "random_from_data", "broad", "split")
+#: Past this width, sorting new rows by their holes costs less than the factorisations it saves.
+_SORTED_WIDTH = 24
+
+
+class GaussianComponents(Mixture):
+    """A mixture whose components have a mean and a covariance."""
+
+    @atomic
+    def fit(self, X: Any, y: Any = None, *, sample_weight: Any = None, labels: Any = None) -> Self:
+        """Estimate the parameters; `y` is ignored.
+
+        A weight of w counts as w copies of its row. `labels` gives the component of each row for
+        which it is known, and −1 for the others.
+        """
+        self._check_settings()
+        X = training_rows(self, X)
+        check_enough_rows(X, "n_components", self.n_components)
+        if len(X) == 1:
+            raise ValueError("X has 1 sample, but a variance needs at least 2 rows.")
+        shape = _covariances.covariances_shape(self.covariance_type, self.n_components, X.shape[1])
+        settings.check_memory(
+            64.0 * math.prod(map(float, shape)),
+            f"Fitting covariances of shape {shape}",
+            "Use covariance_type='diag', or fewer components or columns.",
+        )
+        if self._continues():
+            self._check_warm_start(X.shape[1])
+        rows = self._rows(X, sample_weight, check_labels(labels, len(X), self.n_components))
+        with RandomStream(self.random_state) as stream:
+            self._fit(rows, stream)
+        return self
+
+    def impute(self, X: Any) -> Any:
+        """A copy of X with the expected value of each hole, given the rest of its row."""
+        rows = new_rows(self, X)
+        filled = self._explained(rows, lambda: kernels.gaussian_impute(rows, self._density()))
+        if not is_frame(X):
+            return filled
+        holes = np.isnan(rows).T
+        return fill_holes(X, {j: (at, filled[at, j]) for j, at in enumerate(holes) if at.any()})
+
+    def marginal(self, columns: Any) -> "GaussianMixture":
+        """The mixture of some columns, which are given by name or by position."""
+        check_is_fitted(self)
+        kept = column_indices(self, columns, "columns")
+        covariances = _covariances.of_columns(self._fitted_type(), self.covariances_, kept)
+        return self._over(kept, self.weights_, np.asarray(self.means_)[:, kept], covariances)
+
+    def conditional(self, given: Mapping[Any, float]) -> "GaussianMixture":
+        """The mixture of the other columns, given a mapping from some columns to their values."""
+        check_is_fitted(self)
+        if not hasattr(given, "keys"):
+            raise ValueError(f"given must map columns to values, as in {{0: 1.5}}, not {given!r}.")
+        cells = dict(given)
+        known = column_indices(self, list(cells), "given")
+        values = settings.check_numbers("given", list(cells.values()), known.shape)
+        rest = np.setdiff1d(np.arange(np.shape(self.means_)[1]), known)
+        if not len(rest):
+            raise ValueError("given fixes every column, which leaves no mixture. Leave one out.")
+        weights = self.marginal(known)._scores_of(values[None], "responsibilities")[0]
+        means = np.asarray(self.means_, np.float64)
+        shifts, covariances = _covariances.conditioned(
+            self._fitted_type(), self.covariances_, known, rest, values - means[:, known]
+        )
+        return self._over(rest, weights, means[:, rest] + shifts, covariances)
+
+    @property
+    def n_parameters_(self) -> int:
+        """The number of free parameters. Those that are `fixed` do not count."""
+        check_is_fitted(self)
+        n_components, n_features = np.shape(self.means_)
+        everything = _covariances.n_parameters(self._fitted_type(), n_features, [n_components] * 3)
+        return getattr(self, "_n_free", everything)
+
+    @abstractmethod
+    def _fit(self, rows: GaussianRows, stream: np.random.RandomState) -> None: ...
+
+    @abstractmethod
+    def _density(self) -> GaussianModel: ...
+
+    def _assignment(self) -> GaussianModel:
+        """The model that gives the responsibilities."""
+        return self._density()
+
+    def _fitted_type(self) -> str:
+        # Users of scikit-learn also build mixtures by setting its attributes, with no fit.
+        return getattr(self, "covariance_type_", self.covariance_type)
+
+    def _scores(self, X: Any, output: str) -> Array:
+        return self._scores_of(new_rows(self, X), output)
+
+    def _scores_of(self, X: Array, output: str) -> Array:
+        model = self._density() if output == "log_densities" else self._assignment()
+        try:
+            return kernels.gaussian_scores(X, False, model, output)
+        except OverflowError:
+            pass  # Holes show as results that are not finite, so complete rows need no search.
+
+        def with_holes() -> Array:
+            if X.shape[1] <= _SORTED_WIDTH or not _covariances.has_matrices(model[0]):
+                return kernels.gaussian_scores(X, True, model, output)
+            order = pattern_order(X)
+            scores = kernels.gaussian_scores(X.take(order, axis=0), True, model, output)
+            scores[order] = scores.copy()
+            return scores
+
+        return self._explained(X, with_holes)
+
+    def _mean_log_likelihood(self, X: Any, sample_weight: Any) -> tuple[float, float]:
+        rows = new_rows(self, X)
+        weights = check_weights(sample_weight, len(rows))
+        scaled = near_one(weights)
+        try:
+            total = kernels.gaussian_log_likelihood(rows, False, scaled, None, self._density())
+        except OverflowError:
+            return super()._mean_log_likelihood(X, weights)
+        return total / total_weight(scaled, len(rows)), total_weight(weights, len(rows))
+
+    def _explained(self, X: Array, run: Callable[[], R]) -> R:
+        try:
+            return run()
+        except OverflowError:
+            raise explain_overflow(X, allow_nan=True, names=feature_names(self)) from None
+
+    def _draw(self, seed: int, n_samples: int) -> tuple[Array, Array]:
+        return kernels.gaussian_sample(
+            self._fitted_type(), self.weights_, self.means_, self.covariances_, seed, n_samples
+        )
+
+    def _for_parts_of(self, X: Any, sample_weight: Array | None) -> Self:
+        copy = clone(self)
+        copy._check_settings()
+        if isinstance(self.reg_covar, str):
+            # A column that is constant within a part must not fall back to units of 1.
+            whole = clone(self)
+            copy.reg_covar = whole._rows(training_rows(whole, X), sample_weight, None).floors
+        return copy
+
+    def _rows(self, X: Array, sample_weight: Any, labels: Array | None) -> GaussianRows:
+        weights, names = check_weights(sample_weight, len(X)), feature_names(self)
+        return GaussianRows(X, weights, labels, self.covariance_type, self.reg_covar, names)
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        settings.check_choice("covariance_type", self.covariance_type, *_covariances.COVARIANCE_TYPES)
+        settings.check_choice("init_params", self.init_params, *STARTS)
+        settings.check_count("verbose_interval", self.verbose_interval, 1)
+
+    def _check_warm_start(self, n_features: int) -> None:
+        same_size = np.shape(self.means_) == (self.n_components, n_features)
+        if not same_size or self._fitted_type() != self.covariance_type:
+            raise ValueError(
+                "warm_start=True needs the n_components, the covariance_type and the number of "
+                f"features of the last fit, which has {self._fitted_type()!r} covariances and "
+                f"means of shape {np.shape(self.means_)}. Set warm_start=False to start afresh."
+            )
+
+    def _best_run(
+        self,
+        problem: em.Problem[P, Any],
+        starts: Callable[[str], Iterable[P]],
+        last_fit: Callable[[], P],
+        has_twins: Callable[[P], bool],
+    ) -> em.Run[P]:
+        search = self._search("objective", self.verbose_interval)
+        if self._continues():
+            run = em.best_run(problem, [last_fit()], search, self._last_objective())
+        else:
+            run = em.best_run(problem, starts(self.init_params), search)
+
+        # EM all but stops where two components coincide. k-means never starts them so.
+        if self.init_params != "kmeans" and run.converged and has_twins(run.parameters):
+            apart = em.best_run(problem, starts("kmeans"), search)
+            if apart.objectives[-1] > run.objectives[-1] + self.tol:
+                return apart
+        return run
+
+    def _store_components(self, arrays: Sequence[Array], dtype: np.dtype[Any]) -> None:
+        """The weights, the means, the covariances and the factors of the precisions."""
+        kind = self.covariance_type_ = self.covariance_type
+        self.weights_, self.means_, self.covariances_, self.precisions_cholesky_ = (
+            np.asarray(array, dtype) for array in arrays
+        )
+        self.precisions_ = _covariances.precisions_of(kind, self.precisions_cholesky_)
+
+    def _over(self, columns: Array, *parameters: Array) -> "GaussianMixture":
+        from .gaussian import GaussianMixture
+
+        names = feature_names(self)
+        weights, means, covariances = parameters
+        return GaussianMixture.from_parameters(
+            weights / np.sum(weights, dtype=np.float64),
+            means,
+            covariances,
+            covariance_type=self._fitted_type(),
+            feature_names=None if names is None else np.asarray(names)[columns],
+            random_state=self.random_state,
+        )
