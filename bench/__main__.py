@@ -7,11 +7,14 @@ from sklearn.exceptions import ConvergenceWarning
 
 import latentx
 
-from . import gaussian, kmeans
+from . import bayesian, gaussian, holes, kmeans, latent_class, parzen
 from .harness import HEADER, measure
 from .machine import measure_machine
 
-MODELS = {"gaussian": gaussian.workloads, "kmeans": kmeans.workloads}
+MODELS = {
+    module.__name__.removeprefix("bench."): module.workloads
+    for module in (gaussian, kmeans, bayesian, holes, latent_class, parzen)
+}
 SUITES = ("targets", "shapes", "calls", "scaling")
 
 

@@ -24,6 +24,21 @@ def clusters(n: int, d: int, k: int, apart: bool = False, dtype: str = "float64"
     return X.astype(dtype, copy=False)
 
 
+def answers(n: int, d: int, k: int, levels: int, apart: bool = False) -> np.ndarray:
+    """Codes from k equally likely classes that, unless `apart`, overlap whatever the width."""
+    rng = np.random.default_rng(0)
+    concentration = 1.0 if apart else d / (3 * levels)
+    cumulative = rng.dirichlet(np.full(levels, concentration), (k, d)).cumsum(axis=2)
+    labels, X = rng.integers(k, size=n), rng.random((n, d))
+    for cluster in range(k):
+        X[labels == cluster] = (X[labels == cluster, :, None] > cumulative[cluster, :, :-1]).sum(axis=2)
+    return X
+
+
+def with_holes(X: np.ndarray, share: float) -> np.ndarray:
+    return np.where(np.random.default_rng(2).random(X.shape) < share, np.nan, X) if share else X
+
+
 def documents(n: int, d: int, k: int, length: int = 60) -> sparse.csr_array:
     """Rows of unit length, each with about `length` words from one of k long-tailed topics."""
     rng = np.random.default_rng(0)

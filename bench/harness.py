@@ -8,8 +8,11 @@ import timeit
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+from numpy.testing import assert_allclose
 
 import latentx
 
@@ -34,6 +37,18 @@ class Case:
     #: What to run a peer under, by its name.
     contexts: dict[str, Callable[[], AbstractContextManager[Any]]] = field(default_factory=dict)
     note: str = ""
+
+
+def against_reference(call: Call, target: float | None = None) -> Case:
+    """For what no peer does. `call` returns numbers."""
+    return Case(
+        call,
+        {"the reference": call},
+        partial(assert_allclose, rtol=1e-6, atol=1e-6),
+        target,
+        with_reference=False,
+        contexts={"the reference": partial(latentx.backend, "reference")},
+    )
 
 
 #: suite, name, and a function that makes the case, so that only one case's data exists at a time

@@ -66,7 +66,7 @@ MODELS = [
         for kind in ["full", "diag"]
     ),
     Model(BernoulliMixture(2, n_init=4, random_state=0), SIZES, binary, for_checks={"binarize": 0.5}),
-    Model(CategoricalMixture(2, n_init=4, random_state=0), SIZES, codes),
+    Model(CategoricalMixture(2, n_init=4, random_state=0), SIZES, codes, for_checks={"handle_unknown": "missing"}),
     Model(MixedTypeMixture(2, n_init=4, random_state=0), SIZES, mixed),
     Model(KernelDensity(bandwidth="scott"), ("bandwidth", [1.0, 3.0])),
     Model(MixtureClassifier(), ("background_weight", [0, 1e-4]), targets=alternating),
@@ -80,8 +80,11 @@ def outputs(fitted, X):
 
 
 def expected_failures(estimator):
-    """Checks that need one start: scikit-learn's KMeans fails them, and its mixtures have none."""
-    if not isinstance(estimator, GaussianMixture):
+    """Checks that scikit-learn's own clusterers fail too, or that they are never given."""
+    if isinstance(estimator, BernoulliMixture):
+        reason = "it takes any estimator with predict_proba for a classifier"
+        return {f"check_estimator_sparse_{kind}": reason for kind in ("array", "matrix")}
+    if not hasattr(estimator, "n_components"):
         return {}
     reason = "it shuffles the weighted rows, which keeps the law of the start but not the start"
     return {"check_sample_weight_equivalence_on_dense_data": reason}

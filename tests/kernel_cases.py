@@ -283,6 +283,8 @@ QUESTIONNAIRES = [
     (1, [2], 1, 1, 0, 0.0),
     (5, [3, 1, 2], 2, 2, 1, 0.2),
     (1031, [2] * 93, 7, 20, 0, 0.0),
+    (4099, [2] * 131, 8, 7, 2, 0.0),
+    (67, [2] * 3, 1, 2, 0, 0.0),
     (2053, [2] * 41, 4, 3, 0, 0.3),
     (1301, [5, 2, 7, 3, 4] * 5, 2, 9, 3, 0.1),
     (263, [4, 3, 40], 1, 35, 19, 0.0),
@@ -315,7 +317,7 @@ def class_problems():
         codes = reference.pack_answers(*packing, False)[0] if X.size else np.empty((0, len(X)), np.uint8)
         holes = measurements is not None and bool(np.isnan(measurements).any())
         found.append(((radices, starts, codes, measurements, holes), len(X), model))
-        if X.shape[1] > 40:
+        if X.shape[1] > 40 and measurements is None:
             digits = reference.pack_answers(*packing[:4], np.arange(X.shape[1] + 1), False)[0]
             stored = sparse.csr_array(digits.T)
             slots = (stored.indices * radices[0] + stored.data).astype(np.int32)

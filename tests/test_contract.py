@@ -19,7 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
 import latentx
-from estimators import MODELS, expected_failures, outputs
+from estimators import MODELS, codes, expected_failures, outputs
 from support import assert_identical, may_not_converge
 
 
@@ -188,7 +188,8 @@ def test_bad_data_is_named_and_leaves_the_last_fit(model, spoil, message):
         outputs(fitted, spoil(X))
 
 
-def test_text_is_named(model):
+@pytest.mark.parametrize("model", [m for m in MODELS if m.data is not codes], ids=str)
+def test_text_among_numbers_is_named(model):
     frame = pd.DataFrame(spoiled(model.data(), "n/a")).add_prefix("x")
     with pytest.raises(ValueError, match=r"row 7, column 'x1'.*'n/a'"):
         model.fit(frame)

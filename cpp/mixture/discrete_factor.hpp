@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "core/parallel.hpp"
+#include "mixture/binary_columns.hpp"
 #include "mixture/latent_class.hpp"
 
 namespace latentx {
@@ -17,6 +18,8 @@ class DiscreteFactor : public Factor<double> {
   using P = Pack<double>;
   static constexpr int kChunkGroups = 8;
   static constexpr Index kChunkCodes = 512;
+  // A count that is found by subtraction is 0 if it is below this share of the whole.
+  static constexpr double kRounding = 1e-14;
 
  public:
   // If it `leads`, it is the model's first factor, and brings in the weights.
@@ -37,6 +40,7 @@ class DiscreteFactor : public Factor<double> {
       subtract_code_zero();
     } else {
       cut_chunks();
+      if (BinaryColumns::kAvailable && is_binary()) find_slopes();
     }
     batch = std::clamp<Index>(round_up((Index(1) << 17) / table.n_components, 64), 256, 1024);
     n_sums = n_packs_ * n_slots_ * P::size;
@@ -59,7 +63,7 @@ class DiscreteFactor : public Factor<double> {
         if (!sparse) continue;
         double rest = counts[k];
         for (Index slot = slots_[j] + 1; slot < slots_[j + 1]; ++slot) rest -= own[slot * P::size];
-        levels[0] = std::max(rest, 0.0);
+        levels[0] = rest < kRounding * counts[k] ? 0 : rest;
       }
     }
   }
@@ -100,6 +104,27 @@ class DiscreteFactor : public Factor<double> {
         logs[n_slots_ - 1] += zero;
         for (Index slot = slots_[j]; slot < slots_[j + 1]; ++slot) logs[slot] = logs[slot] - zero;
       }
+    }
+  }
+
+  bool is_binary() const {
+    bool binary = table_.n_columns > 0 && answers_.n_rows >= 64;
+    for (Index j = 0; j < table_.n_columns; ++j) binary &= groups_.radices[j] == 2 && n_levels(j) == 2;
+    return binary;
+  }
+
+  // Over binary columns, a row's log density is intercept + Σ_j slope_j x_j.
+  void find_slopes() {
+    const Index d = table_.n_columns;
+    slopes_.emplace(table_.n_components, d);
+    intercepts_.resize(n_packs_ * P::size);
+    Buffer<P> by_column(round_up(d, P::size));
+    for (Index pack = 0; pack < n_packs_; ++pack) {
+      const P* const logs = &logs_[pack * n_slots_];
+      P intercept = logs[n_slots_ - 1];
+      for (Index j = 0; j < d; ++j) intercept += logs[2 * j], by_column[j] = logs[2 * j + 1] - logs[2 * j];
+      intercept.store(&intercepts_[pack * P::size]);
+      slopes_->set_from_rows(pack * P::size, by_column.data(), d);
     }
   }
 
@@ -156,10 +181,12 @@ class DiscreteFactor : public Factor<double> {
         : f_(factor), by_row_(round_up(batch, P::size)), chosen_(batch) {
       for (Index g = 0; g < f_.groups_.n_groups && scratch_.empty(); ++g)
         if (!f_.is_single(g)) scratch_.resize(kChunkCodes);
+      if (f_.slopes_) bits_.emplace(f_.answers_, batch);
     }
 
     void evaluate(Index begin, Index count, Panel<double>& panel) override {
       begin_ = begin, count_ = count;
+      if (bits_) return evaluate_bits(panel);
       for (Index pack = 0; pack < f_.n_packs_; ++pack) {
         const P* const logs = &f_.logs_[pack * f_.n_slots_];
         if (f_.leads_) {
@@ -189,11 +216,50 @@ class DiscreteFactor : public Factor<double> {
         }
         if (n == 0) continue;
         counts[f_.n_slots_ - 1] += total;
+        if (bits_ && count_bits(r, pack, n, total)) continue;
         std::visit([&](const auto& cells) { add_counts(cells, n, counts); }, f_.answers_.cells);
       }
     }
 
+    void flush(double* sums) override {
+      if (!ones_) return;
+      const Index d = f_.table_.n_columns;
+      Buffer<P> by_column(round_up(d, P::size));
+      for (Index pack = 0; pack < f_.n_packs_; ++pack) {
+        P* const counts = reinterpret_cast<P*>(sums) + pack * f_.n_slots_;
+        ones_->get_rows(pack * P::size, by_column.data(), d);
+        const P total = std::exchange(totals_[pack], P{});
+        for (Index j = 0; j < d; ++j) {
+          const P zeros = total - by_column[j];
+          counts[2 * j] += if_less(zeros, P::all(kRounding) * total, P{}, zeros);
+          counts[2 * j + 1] += by_column[j];
+        }
+      }
+      std::fill_n((*ones_)[0], ones_->n_components() * ones_->stride(), 0.0);
+    }
+
    private:
+    void evaluate_bits(Panel<double>& panel) {
+      for (Index k = 0; k < panel.n_components(); ++k) {
+        const P intercept = P::all(f_.intercepts_[k]);
+        for (Index i = 0; i < count_; i += P::size)
+          (f_.leads_ ? intercept : intercept + P::load(panel[k] + i)).store(panel[k] + i);
+      }
+      bits_->seek(begin_, count_);
+      bits_->add_products(*f_.slopes_, panel);
+    }
+
+    // False if so few rows have a share that adding them to the tables costs less.
+    bool count_bits(const Panel<double>& r, Index pack, Index n_shared, P total) {
+      const Index d = f_.table_.n_columns, first = pack * P::size;
+      const Index n = std::min<Index>(P::size, r.n_components() - first);
+      if (90 * (n_shared + 128) * f_.groups_.n_groups < count_ * n * d) return false;
+      if (!ones_) ones_.emplace(r.n_components(), d), totals_.resize(f_.n_packs_);
+      bits_->add_ones(r, first, n, *ones_);
+      totals_[pack] += total;
+      return true;
+    }
+
     // Calls f(Int<N>, first group, codes, tables) on each chunk of N groups. A group of one column
     // uses its slots as its table.
     template <class Code, class Entry, class F>
@@ -267,6 +333,10 @@ class DiscreteFactor : public Factor<double> {
     Index begin_ = 0, count_ = 0;
     Buffer<P> by_row_, scratch_;
     std::vector<std::int32_t> chosen_;
+    std::optional<BinaryColumns> bits_;
+    // What count_bits() has added since the last flush: by column, and in all.
+    std::optional<Panel<double>> ones_;
+    Buffer<P> totals_;
   };
 
   Answers answers_;
@@ -278,6 +348,8 @@ class DiscreteFactor : public Factor<double> {
   std::vector<Index> chunks_;  // Each chunk's first group.
   std::vector<Index> places_;  // Where each group's table lies in the scratch.
   Buffer<P> logs_;             // By pack of components, by slot.
+  std::optional<Panel<double>> slopes_;
+  Buffer<double> intercepts_;
 };
 
 }  // namespace latentx

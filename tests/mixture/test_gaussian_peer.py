@@ -28,7 +28,7 @@ def assert_same_fit(ours, theirs, X):
 
 def test_every_parameter_method_and_attribute_is_there():
     ours, theirs = (inspect.signature(cls).parameters for cls in (GaussianMixture, Peer))
-    assert list(ours)[: len(theirs)] == list(theirs)
+    assert [name for name in ours if name in theirs] == list(theirs)
     assert [name for name in theirs if ours[name].default != theirs[name].default] == ["reg_covar"]
     X = blobs(50, 2, 2)
     public = {name for name in dir(Peer().fit(X)) if not name.startswith("_")}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import DensityMixin
+from sklearn.base import DensityMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from .._core import em, settings
@@ -120,6 +120,10 @@ class Mixture(DensityMixin, Estimator, ABC):
         self, X: Any, sample_weight: Array | None, fits: Sequence[Self], scale: float
     ) -> "Mixture | None":
         """One component at least `scale` times as broad as X, and broader than all of `fits`."""
+
+    def _for_comparison(self, n_rows: float) -> Self:
+        """An unfitted copy that climbs far enough for its total log-likelihood to be compared."""
+        return clone(self)
 
     def _mean_log_likelihood(self, X: Any, sample_weight: Any) -> tuple[float, float]:
         """With the total weight, which stands for the number of rows."""

@@ -67,7 +67,7 @@ class LatentClasses(Mixture):
         if not is_observed.all():
             raise unobserved_column(feature_names(self), book.columns[is_observed.argmin()])
 
-        search = self._search("objective")
+        search = self._search("log posterior" if self.alpha else "log-likelihood")
         if continues:
             run = em.best_run(problem, [self._classes()], search, self._last_objective())
         else:

@@ -118,6 +118,9 @@ class GaussianComponents(Mixture):
     @abstractmethod
     def _density(self) -> GaussianModel: ...
 
+    @abstractmethod
+    def _objective_name(self) -> str: ...
+
     def _assignment(self) -> GaussianModel:
         """The model that gives the responsibilities."""
         return self._density()
@@ -202,7 +205,7 @@ class GaussianComponents(Mixture):
         last_fit: Callable[[], P],
         has_twins: Callable[[P], bool],
     ) -> em.Run[P]:
-        search = self._search("objective", self.verbose_interval)
+        search = self._search(self._objective_name(), self.verbose_interval)
         if self._continues():
             run = em.best_run(problem, [last_fit()], search, self._last_objective())
         else:

@@ -229,6 +229,9 @@ class BayesianGaussianMixture(GaussianComponents):
         scale = floored if singular.any() else spread
         return scale if kind == "tied" else scale[0]
 
+    def _objective_name(self) -> str:
+        return "lower bound"
+
     def _check_settings(self) -> None:
         super()._check_settings()
         settings.check_choice("weight_concentration_prior_type", self.weight_concentration_prior_type, *_PRIOR_TYPES)

@@ -88,11 +88,14 @@ class MixtureClassifier(ClassifierMixin, Estimator):
         self.mixtures_ = []
         for code, label in enumerate(self.classes_.tolist()):
             rows = counted[codes == code]
+            own = None if weights is None else weights[rows]
+            if len(rows) == 1:
+                # A Gaussian needs two rows: here, the halves of one.
+                rows, own = rows.repeat(2), np.full(2, totals[code] / 2)
             try:
-                part = _safe_indexing(X, rows)
-                fit = clone(template).fit(part, sample_weight=None if weights is None else weights[rows])
+                fit = clone(template).fit(_safe_indexing(X, rows), sample_weight=own)
             except ValueError as error:
-                raise ValueError(f"Among the {len(rows)} rows of class {label!r}: {error}") from error
+                raise ValueError(f"Among the rows of class {label!r}: {error}") from error
             self.mixtures_.append(fit)
         self.background_, self._background_weight = None, float(self.background_weight)
         if self.background_weight:
@@ -122,7 +125,7 @@ class MixtureClassifier(ClassifierMixin, Estimator):
         return tags
 
     def _mixture(self) -> Any:
-        return GaussianMixture() if self.mixture is None else self.mixture
+        return GaussianMixture(random_state=0) if self.mixture is None else self.mixture
 
     def _check_settings(self) -> None:
         if isinstance(self.mixture, type) or not hasattr(self._mixture(), "_background"):

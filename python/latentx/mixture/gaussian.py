@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 
 from .._core import em, settings
 from .._core.estimator import public
@@ -180,6 +181,17 @@ class GaussianMixture(GaussianComponents):
 
     def _density(self) -> GaussianModel:
         return self._fitted_type(), self.weights_, self.means_, self.precisions_cholesky_, None, None
+
+    def _objective_name(self) -> str:
+        return "log-likelihood" if self.covariance_prior is None else "log posterior"
+
+    def _for_comparison(self, n_rows: float) -> Self:
+        # The default `tol` is for each row, and stops many units of BIC short of the maximum.
+        tol, n_init = (1e-6, 5) if n_rows <= 10_000 else (1e-5, 1)
+        if self.tol <= tol:
+            return clone(self)
+        more = {"max_iter": max(self.max_iter, 1000), "n_init": max(self.n_init, n_init)}
+        return clone(self).set_params(tol=tol, accelerate=True, **more)
 
     def _check_settings(self) -> None:
         super()._check_settings()

@@ -14,7 +14,7 @@ from sklearn.utils import _safe_indexing
 
 from .._core import em, settings
 from .._core.cells import as_table
-from .._core.inputs import check_enough_rows, check_weights
+from .._core.inputs import check_enough_rows, check_weights, total_weight
 from .._core.types import Array
 from ._base import Mixture
 
@@ -43,7 +43,9 @@ def select_n_components(
     Parameters
     ----------
     estimator : a latentx mixture
-        Its other parameters are kept. It is not changed.
+        It is not changed. Its copies keep its other parameters, but a `GaussianMixture` with a
+        loose `tol` gets a tight one, with `accelerate=True`, at least 1000 iterations and, on up
+        to 10,000 rows, at least 5 starts.
     X : table
         Whatever its `fit` takes.
     candidates : iterable of int
@@ -74,6 +76,7 @@ def select_n_components(
     """
     if not isinstance(estimator, Mixture):
         raise ValueError(f"estimator must be a latentx mixture, not {estimator!r}.")
+    estimator._check_settings()
     settings.check_choice("criterion", criterion, "bic", "aic", "icl", "held-out")
     X = X.tocsr() if sparse.issparse(X) else as_table(X)
     weights, grid = check_weights(sample_weight, X.shape[0]), _grid(estimator, X, candidates, covariance_types)
@@ -84,7 +87,7 @@ def select_n_components(
 
     rows, best, least = [], None, (True, np.inf)
     for choice in grid:
-        candidate = clone(estimator).set_params(**choice)
+        candidate = estimator._for_comparison(total_weight(weights, X.shape[0])).set_params(**choice)
         # The table tells how each candidate ended; only the chosen one is warned about.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             row = {**choice, **_report(candidate.fit(X, sample_weight=weights), X, weights)}
