@@ -26,21 +26,31 @@ def ten_iterations(cls: type, covariance_type: str, k: int, X: np.ndarray) -> An
     return cls(n_components=k, covariance_type=covariance_type, **options).fit(X)
 
 
-def equal_work(kind: str, shape: tuple[int, int, int], apart: bool = False, target: float | None = None) -> Case:
+def equal_work(
+    kind: str, shape: tuple[int, int, int], apart: bool = False, target: float | None = None
+) -> Case:
     X = clusters(*shape, apart)
-    ours, peer = (partial(ten_iterations, cls, kind, shape[2], X) for cls in (BayesianGaussianMixture, Peer))
+    ours, peer = (
+        partial(ten_iterations, cls, kind, shape[2], X) for cls in (BayesianGaussianMixture, Peer)
+    )
     return Case(ours, {"scikit-learn": peer}, same_fit, target)
 
 
 def call(method: str, n_rows: int) -> Case:
     X = clusters(*MAIN)
-    ours, theirs = (ten_iterations(cls, "full", MAIN[2], X[:20_000]) for cls in (BayesianGaussianMixture, Peer))
+    ours, theirs = (
+        ten_iterations(cls, "full", MAIN[2], X[:20_000]) for cls in (BayesianGaussianMixture, Peer)
+    )
 
     def agree(a: Any, b: Any) -> None:
         # Its score is not a density, but with this many rows it is near one.
         assert_allclose(np.mean(a), np.mean(b), atol=0.2 if method == "score_samples" else 1e-6)
 
-    return Case(partial(getattr(ours, method), X[:n_rows]), {"scikit-learn": partial(getattr(theirs, method), X[:n_rows])}, agree)
+    return Case(
+        partial(getattr(ours, method), X[:n_rows]),
+        {"scikit-learn": partial(getattr(theirs, method), X[:n_rows])},
+        agree,
+    )
 
 
 def workloads() -> Iterator[Workload]:
@@ -50,7 +60,15 @@ def workloads() -> Iterator[Workload]:
     for kind, shape in product(TYPES, OTHER_SHAPES):
         yield "shapes", f"bayesian {kind} {label(*shape)}", partial(equal_work, kind, shape)
     for method, n_rows in product(["predict", "predict_proba", "score_samples"], [1, MAIN[0]]):
-        yield "calls", f"bayesian {method} {label(n_rows, *MAIN[1:])}", partial(call, method, n_rows)
+        yield (
+            "calls",
+            f"bayesian {method} {label(n_rows, *MAIN[1:])}",
+            partial(call, method, n_rows),
+        )
     fit, (n, d, k) = partial(ten_iterations, BayesianGaussianMixture, "full", MAIN[2]), MAIN
     for check, rows in [(scaling.threads, n), (scaling.growth, 10 * n)]:
-        yield "scaling", f"bayesian {check.__name__} {label(rows, d, k)}", lambda c=check, s=(rows, d, k): c(fit, clusters(*s))
+        yield (
+            "scaling",
+            f"bayesian {check.__name__} {label(rows, d, k)}",
+            lambda c=check, s=(rows, d, k): c(fit, clusters(*s)),
+        )

@@ -31,7 +31,9 @@ def answers(n: int, d: int, k: int, levels: int, apart: bool = False) -> np.ndar
     cumulative = rng.dirichlet(np.full(levels, concentration), (k, d)).cumsum(axis=2)
     labels, X = rng.integers(k, size=n), rng.random((n, d))
     for cluster in range(k):
-        X[labels == cluster] = (X[labels == cluster, :, None] > cumulative[cluster, :, :-1]).sum(axis=2)
+        X[labels == cluster] = (X[labels == cluster, :, None] > cumulative[cluster, :, :-1]).sum(
+            axis=2
+        )
     return X
 
 

@@ -36,7 +36,9 @@ def diagonal(shape: tuple[int, int, int], apart: bool = False, target: float | N
     """StepMix's update differs from ours, so we iterate until we reach its likelihood."""
     complete = clusters(*shape, apart)
     X, means = with_holes(complete, 0.1), complete[: shape[2]]
-    peer = partial(from_start, "gaussian_diag_nan", {"means": means, "covariances": 1 + 0 * means}, 10, X)
+    peer = partial(
+        from_start, "gaussian_diag_nan", {"means": means, "covariances": 1 + 0 * means}, 10, X
+    )
     goal = peer().score(X) - 1e-9
     n_iter = max(10, 1 + int(np.argmax(iterate("diag", means, 100, X).history_ >= goal)))
 
@@ -44,13 +46,23 @@ def diagonal(shape: tuple[int, int, int], apart: bool = False, target: float | N
         assert ours.score(X) >= goal
 
     note = f"{n_iter} iterations to its 10"
-    return Case(partial(iterate, "diag", means, n_iter, X), {"StepMix": peer}, as_good, target, note=note)
+    return Case(
+        partial(iterate, "diag", means, n_iter, X), {"StepMix": peer}, as_good, target, note=note
+    )
 
 
-def matrices(kind: str, shape: tuple[int, int, int], share: float, apart: bool = False, target: float | None = None) -> Case:
+def matrices(
+    kind: str,
+    shape: tuple[int, int, int],
+    share: float,
+    apart: bool = False,
+    target: float | None = None,
+) -> Case:
     complete = clusters(*shape, apart)
     X = with_holes(complete, share)
-    return against_reference(lambda: iterate(kind, complete[: shape[2]], 10, X).covariances_, target)
+    return against_reference(
+        lambda: iterate(kind, complete[: shape[2]], 10, X).covariances_, target
+    )
 
 
 def call(method: str, kind: str, n_rows: int) -> Case:
@@ -62,7 +74,9 @@ def call(method: str, kind: str, n_rows: int) -> Case:
 
 def default_fit(kind: str) -> Case:
     X = with_holes(clusters(*MAIN), 0.1)
-    return against_reference(lambda: GaussianMixture(8, covariance_type=kind, random_state=0).fit(X).means_)
+    return against_reference(
+        lambda: GaussianMixture(8, covariance_type=kind, random_state=0).fit(X).means_
+    )
 
 
 def workloads() -> Iterator[Workload]:
@@ -73,12 +87,24 @@ def workloads() -> Iterator[Workload]:
     for shape in OTHER_SHAPES:
         yield "shapes", f"holes diag {label(*shape)}", partial(diagonal, shape)
         for kind, share in [("full", 0.1), ("full", 0.5), ("tied", 0.1)]:
-            yield "shapes", f"holes {kind} {label(*shape)} {share:.0%}", partial(matrices, kind, shape, share)
+            yield (
+                "shapes",
+                f"holes {kind} {label(*shape)} {share:.0%}",
+                partial(matrices, kind, shape, share),
+            )
     for kind in ["full", "diag"]:
         yield "calls", f"holes default fit {kind} {label(*MAIN)}", partial(default_fit, kind)
         for method, n_rows in product(["predict_proba", "score", "impute"], [2, MAIN[0]]):
-            yield "calls", f"holes {method} {kind} {label(n_rows, *MAIN[1:])}", partial(call, method, kind, n_rows)
+            yield (
+                "calls",
+                f"holes {method} {kind} {label(n_rows, *MAIN[1:])}",
+                partial(call, method, kind, n_rows),
+            )
         n, d, k = MAIN
         fit = partial(iterate, kind, clusters(*MAIN)[:k], 10)
         for check, rows in [(scaling.threads, n), (scaling.growth, 10 * n)]:
-            yield "scaling", f"holes {check.__name__} {kind} {label(rows, d, k)}", lambda c=check, f=fit, s=(rows, d, k): c(f, with_holes(clusters(*s), 0.1))
+            yield (
+                "scaling",
+                f"holes {check.__name__} {kind} {label(rows, d, k)}",
+                lambda c=check, f=fit, s=(rows, d, k): c(f, with_holes(clusters(*s), 0.1)),
+            )

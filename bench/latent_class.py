@@ -19,6 +19,7 @@ from .harness import Case, Workload, against_reference
 from .stepmix_peer import from_start
 
 BINARY, CATEGORICAL = (20_000, 784, 20), (100_000, 30, 8)
+CODES = {letter: float(code) for code, letter in enumerate("abcde")}
 OTHER_SHAPES = [(216, 4, 2), (5003, 37, 3), (1_000_003, 9, 5), (20_011, 61, 100), (1001, 5003, 7)]
 
 
@@ -58,7 +59,7 @@ def in_form(X: np.ndarray, form: str) -> Any:
     if form == "sparse":
         return sparse.csr_array(X)
     if form in ("text", "category"):
-        frame = pd.DataFrame(np.array(list("abcdefghij"), object)[X.astype(int)]).add_prefix("x")
+        frame = pd.DataFrame(np.array(list(CODES), object)[X.astype(int)]).add_prefix("x")
         return frame.astype("category" if form == "category" else str)
     return pd.DataFrame(np.asfortranarray(X)).add_prefix("x") if form == "frame" else X.astype(form)
 
@@ -97,7 +98,7 @@ def call(method: str, shape: tuple[int, int, int], levels: int, n_rows: int, for
     X, start = answers(*shape, levels), start_of(*shape[1:], levels)
     held = in_form(X, form)
     ours, theirs = twenty_iterations(start, held[:5000]), peer_iterations(start, X[:5000], "")
-    arguments = [n_rows] * 2 if method == "sample" else [held[:n_rows], X[:n_rows]]
+    given = n_rows if method == "sample" else held[:n_rows]
 
     def agree(a: Any, b: Any) -> None:
         if method == "sample":
@@ -105,36 +106,80 @@ def call(method: str, shape: tuple[int, int, int], levels: int, n_rows: int, for
         else:
             assert_allclose(a, b, atol=1e-5)
 
-    calls = [partial(getattr(fit, method), given) for fit, given in zip([ours, theirs], arguments, strict=True)]
-    return Case(calls[0], {"StepMix": calls[1]}, agree)
+    def peer() -> Any:
+        # StepMix takes only dense codes, so its user converts the rest.
+        if form in ("text", "category") and method != "sample":
+            return getattr(theirs, method)(
+                np.column_stack([given[name].map(CODES) for name in given])
+            )
+        return getattr(theirs, method)(
+            given.toarray() if form == "sparse" else np.asarray(given)[()]
+        )
+
+    return Case(partial(getattr(ours, method), given), {"StepMix": peer}, agree)
 
 
 def mixed(n: int, holes: float) -> Case:
     X = with_holes(np.c_[clusters(n, 10, 8), answers(n, 20, 8, 5)], holes)
     types = ["continuous"] * 10 + ["categorical"] * 20
-    mixture = partial(MixedTypeMixture, 8, column_types=types, n_init=1, max_iter=20, tol=0, random_state=0)
+    mixture = partial(
+        MixedTypeMixture, 8, column_types=types, n_init=1, max_iter=20, tol=0, random_state=0
+    )
     return against_reference(lambda: mixture().fit(X).history_, target=10)
 
 
 def workloads() -> Iterator[Workload]:
     for apart, holes in product([False, True], [0, 0.1]):
         kind = f"{'apart' if apart else 'overlapping'}{', NaN' * (holes > 0)}"
-        yield "targets", f"bernoulli {label(*BINARY)} {kind}", partial(equal_work, BINARY, 2, holes, apart, target=20)
-        yield "targets", f"categorical {label(*CATEGORICAL)} {kind}", partial(equal_work, CATEGORICAL, 5, holes, apart, target=30)
+        yield (
+            "targets",
+            f"bernoulli {label(*BINARY)} {kind}",
+            partial(equal_work, BINARY, 2, holes, apart, target=20),
+        )
+        yield (
+            "targets",
+            f"categorical {label(*CATEGORICAL)} {kind}",
+            partial(equal_work, CATEGORICAL, 5, holes, apart, target=30),
+        )
     for holes in [0, 0.1]:
-        yield "targets", f"mixed 100000×(10+20) K=8{', NaN' * (holes > 0)}", partial(mixed, 100_000, holes)
+        yield (
+            "targets",
+            f"mixed 100000×(10+20) K=8{', NaN' * (holes > 0)}",
+            partial(mixed, 100_000, holes),
+        )
 
-    families = [("bernoulli", 2, BINARY, ["float64", "bool", "frame", "sparse"]), ("categorical", 5, CATEGORICAL, ["float64", "int64", "category", "text"])]
+    families = [
+        ("bernoulli", 2, BINARY, ["float64", "bool", "frame", "sparse"]),
+        ("categorical", 5, CATEGORICAL, ["float64", "int64", "category", "text"]),
+    ]
     for name, levels, main, forms in families:
         for shape in OTHER_SHAPES:
             yield "shapes", f"{name} {label(*shape)}", partial(equal_work, shape, levels)
         for form in forms[1:]:
-            yield "calls", f"{name} {label(*main)} {form}", partial(equal_work, main, levels, form=form)
+            yield (
+                "calls",
+                f"{name} {label(*main)} {form}",
+                partial(equal_work, main, levels, form=form),
+            )
         for shape in [(216, 4, 2), (2000, 12, 3), (50_000, 20, 5)]:
-            yield "calls", f"{name} default fit {label(*shape)}", partial(default_fit, shape, levels)
-        for method, n_rows, form in product(["predict", "predict_proba", "score", "sample"], [1, main[0]], forms):
+            yield (
+                "calls",
+                f"{name} default fit {label(*shape)}",
+                partial(default_fit, shape, levels),
+            )
+        for method, n_rows, form in product(
+            ["predict", "predict_proba", "score", "sample"], [1, main[0]], forms
+        ):
             if form == "float64" or method == "predict_proba":
-                yield "calls", f"{name} {method} {label(n_rows, *main[1:])} {form}", partial(call, method, main, levels, n_rows, form)
+                yield (
+                    "calls",
+                    f"{name} {method} {label(n_rows, *main[1:])} {form}",
+                    partial(call, method, main, levels, n_rows, form),
+                )
         fit, (n, d, k) = partial(twenty_iterations, start_of(*main[1:], levels)), main
         for check, rows in [(scaling.threads, n), (scaling.growth, 10 * n)]:
-            yield "scaling", f"{name} {check.__name__} {label(rows, d, k)}", lambda c=check, f=fit, s=(rows, d, k, levels): c(f, answers(*s))
+            yield (
+                "scaling",
+                f"{name} {check.__name__} {label(rows, d, k)}",
+                lambda c=check, f=fit, s=(rows, d, k, levels): c(f, answers(*s)),
+            )

@@ -31,7 +31,13 @@ def data(shape: tuple[int, int, int], apart: bool = False) -> tuple[np.ndarray, 
     return X[:n], X[n:], n ** (-1 / (d + 4))
 
 
-def fit_and_score(shape: tuple[int, int, int], apart: bool = False, target: float | None = None, scale: float = 1, **options: Any) -> Case:
+def fit_and_score(
+    shape: tuple[int, int, int],
+    apart: bool = False,
+    target: float | None = None,
+    scale: float = 1,
+    **options: Any,
+) -> Case:
     X, queries, bandwidth = data(shape, apart)
 
     def run(cls: type) -> np.ndarray:
@@ -49,10 +55,14 @@ def fit_and_score(shape: tuple[int, int, int], apart: bool = False, target: floa
 def call(method: str, shape: tuple[int, int, int]) -> Case:
     X, queries, bandwidth = data(shape)
     arguments = {"fit": [X], "score_samples": [queries], "sample": [len(queries), 0]}[method]
-    ours, theirs = (partial(getattr(cls(bandwidth=bandwidth).fit(X), method), *arguments) for cls in (KernelDensity, Peer))
+    ours, theirs = (
+        partial(getattr(cls(bandwidth=bandwidth).fit(X), method), *arguments)
+        for cls in (KernelDensity, Peer)
+    )
 
     def agree(a: Any, b: Any) -> None:
-        assert_allclose(*(r.score_samples(X[:9]) if method == "fit" else r for r in (a, b)), atol=1e-6)
+        check = assert_allclose if method == "sample" else same_densities
+        check(*(result.score_samples(X[:9]) if method == "fit" else result for result in (a, b)))
 
     return Case(ours, {"scikit-learn": theirs}, agree)
 
@@ -61,7 +71,7 @@ def extra(name: str) -> Case:
     X, queries, bandwidth = data((5000, 2, 5000))
     if name == "loo":
         return against_reference(lambda: round(KernelDensity(bandwidth="loo").fit(X).bandwidth_, 3))
-    density = KernelDensity(bandwidth=bandwidth, bounds=(0, 9)).fit(np.abs(X))
+    density = KernelDensity(bandwidth=bandwidth, bounds=(0, 12)).fit(np.abs(X))
     return against_reference(partial(density.score_samples, np.abs(queries)))
 
 
@@ -74,12 +84,25 @@ def workloads() -> Iterator[Workload]:
         name = f"parzen {label(shape)} {'apart' if apart else 'overlapping'}"
         yield "targets", name, partial(fit_and_score, shape, apart, 50)
     for shape in OTHER_SHAPES:
-        yield "shapes", f"parzen {label(shape)}", partial(fit_and_score, shape)
+        yield (
+            "shapes",
+            f"parzen {label(shape)}",
+            partial(fit_and_score, shape, scale=1 + shape[1] // 20),
+        )
     for shape in [(20_000, 3, 2000), (100_000, 2, 500)]:
-        for kernel in ["tophat", "epanechnikov", "exponential", "linear", "cosine"]:
-            yield "shapes", f"parzen {kernel} {label(shape)}", partial(fit_and_score, shape, scale=2, kernel=kernel)
+        # scikit-learn's cosine kernel is normalised only in odd dimensions.
+        for kernel in ["tophat", "epanechnikov", "exponential", "linear"] + ["cosine"] * (
+            shape[1] % 2
+        ):
+            yield (
+                "shapes",
+                f"parzen {kernel} {label(shape)}",
+                partial(fit_and_score, shape, scale=2, kernel=kernel),
+            )
         yield "shapes", f"parzen rtol=1e-3 {label(shape)}", partial(fit_and_score, shape, rtol=1e-3)
-    for method, shape in product(["fit", "score_samples", "sample"], [(272, 2, 1), (100_000, 2, 1), (1000, 8, 100_000)]):
+    for method, shape in product(
+        ["fit", "score_samples", "sample"], [(272, 2, 1), (100_000, 2, 1), (1000, 8, 100_000)]
+    ):
         yield "calls", f"parzen {method} {label(shape)}", partial(call, method, shape)
     for name in ["loo", "bounds"]:
         yield "calls", f"parzen {name} 5000×2", partial(extra, name)

@@ -6,7 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 from sklearn.base import clone, is_classifier
 
-from latentx import (BayesianGaussianMixture, BernoulliMixture, CategoricalMixture, GaussianMixture, KernelDensity, KMeans, MixedTypeMixture, MixtureClassifier)
+from latentx import (
+    BayesianGaussianMixture,
+    BernoulliMixture,
+    CategoricalMixture,
+    GaussianMixture,
+    KernelDensity,
+    KMeans,
+    MixedTypeMixture,
+    MixtureClassifier,
+)
 from support import COVARIANCE_TYPES, blobs
 
 
@@ -60,13 +69,27 @@ MODELS = [
         for kind in COVARIANCE_TYPES
     ),
     Model(KMeans(2, n_init=3, random_state=0), ("n_clusters", [1, 3])),
-    Model(GaussianMixture(2, init_params="split", covariance_prior="auto", accelerate=True, random_state=0), SIZES),
+    Model(
+        GaussianMixture(
+            2, init_params="split", covariance_prior="auto", accelerate=True, random_state=0
+        ),
+        SIZES,
+    ),
     *(
-        Model(BayesianGaussianMixture(2, covariance_type=kind, max_iter=1000, random_state=0), SIZES)
+        Model(
+            BayesianGaussianMixture(2, covariance_type=kind, max_iter=1000, random_state=0), SIZES
+        )
         for kind in ["full", "diag"]
     ),
-    Model(BernoulliMixture(2, n_init=4, random_state=0), SIZES, binary, for_checks={"binarize": 0.5}),
-    Model(CategoricalMixture(2, n_init=4, random_state=0), SIZES, codes, for_checks={"handle_unknown": "missing"}),
+    Model(
+        BernoulliMixture(2, n_init=4, random_state=0), SIZES, binary, for_checks={"binarize": 0.5}
+    ),
+    Model(
+        CategoricalMixture(2, n_init=4, random_state=0),
+        SIZES,
+        codes,
+        for_checks={"handle_unknown": "missing"},
+    ),
     Model(MixedTypeMixture(2, n_init=4, random_state=0), SIZES, mixed),
     Model(KernelDensity(bandwidth="scott"), ("bandwidth", [1.0, 3.0])),
     Model(MixtureClassifier(), ("background_weight", [0, 1e-4]), targets=alternating),
@@ -75,7 +98,9 @@ MODELS = [
 
 def outputs(fitted, X):
     """The results of every method that takes only rows."""
-    names = ["predict", "predict_proba", "score_samples", "transform"] + ["score"] * (not is_classifier(fitted))
+    names = ["predict", "predict_proba", "score_samples", "transform"] + ["score"] * (
+        not is_classifier(fitted)
+    )
     return [getattr(fitted, name)(X) for name in names if hasattr(fitted, name)]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from latentx import reference
-from support import COVARIANCE_TYPES, blobs
+from support import COVARIANCE_TYPES, blobs, with_holes
 
 CASES = {}
 OUTPUTS = ["log_densities", "responsibilities", "labels", "entropies"]
@@ -59,12 +59,6 @@ def labellings(n, k):
     yield np.where(rng.random(n) < 0.3, rng.integers(k, size=n), -1).astype(np.int32)
 
 
-def with_holes(X, share):
-    holed = X.copy(order="K")
-    holed[1:][np.random.default_rng(len(X)).random(X[1:].shape) < share] = np.nan
-    return holed
-
-
 def in_turn(items, index):
     items = list(items)
     return items[index % len(items)]
@@ -104,7 +98,9 @@ def holed_mixtures(dtype):
 def gaussian_problems(dtype):
     """Rows, whether they have holes, and a model; some with log factors, or Student's tails."""
     whole = [(X, False, model) for X, model, _ in mixtures(dtype)]
-    for index, (X, holes, model) in enumerate(whole + [(X, True, m) for X, m in holed_mixtures(dtype)]):
+    for index, (X, holes, model) in enumerate(
+        whole + [(X, True, m) for X, m in holed_mixtures(dtype)]
+    ):
         k = len(model[1])
         yield X, holes, (*model[:4], np.linspace(-1, 2, k) if index % 3 == 0 else None, None)
 
@@ -184,7 +180,9 @@ def _(dtype):
 def _(dtype):
     for X, holes, model in gaussian_problems(dtype):
         if len(X) > 3:
-            for weights, labels in zip(weightings(len(X)), labellings(len(X), len(model[1])), strict=True):
+            for weights, labels in zip(
+                weightings(len(X)), labellings(len(X), len(model[1])), strict=True
+            ):
                 yield X, holes, weights, labels, model
 
 
@@ -303,8 +301,20 @@ def questionnaires(dtype):
         offsets, radices = np.cumsum([0, *sizes]), np.array(sizes, int) + (holes > 0)
         starts = np.r_[0 : len(sizes) : width, len(sizes)]
         table = np.hstack([np.empty((k, 0)), *(rng.dirichlet(np.ones(s), k) for s in sizes)])
-        model = rng.dirichlet(np.ones(k)), table, offsets, rng.normal(size=(k, c)), 0.5 + rng.random((k, c))
-        packing = in_turn(layouts(with_holes(X, holes)), n), np.concatenate([[], *levels]), offsets, radices, starts
+        model = (
+            rng.dirichlet(np.ones(k)),
+            table,
+            offsets,
+            rng.normal(size=(k, c)),
+            0.5 + rng.random((k, c)),
+        )
+        packing = (
+            in_turn(layouts(with_holes(X, holes)), n),
+            np.concatenate([[], *levels]),
+            offsets,
+            radices,
+            starts,
+        )
         found.append((packing, with_holes(rng.normal(size=(n, c)), holes) if c else None, model))
     return found
 
@@ -314,14 +324,20 @@ def class_problems():
     found = []
     for packing, measurements, model in questionnaires(np.float64):
         X, _, _, radices, starts = packing
-        codes = reference.pack_answers(*packing, False)[0] if X.size else np.empty((0, len(X)), np.uint8)
+        codes = (
+            reference.pack_answers(*packing, False)[0]
+            if X.size
+            else np.empty((0, len(X)), np.uint8)
+        )
         holes = measurements is not None and bool(np.isnan(measurements).any())
         found.append(((radices, starts, codes, measurements, holes), len(X), model))
         if X.shape[1] > 40 and measurements is None:
             digits = reference.pack_answers(*packing[:4], np.arange(X.shape[1] + 1), False)[0]
             stored = sparse.csr_array(digits.T)
             slots = (stored.indices * radices[0] + stored.data).astype(np.int32)
-            found.append(((radices, stored.indptr.astype(np.int64), slots, None, False), len(X), model))
+            found.append(
+                ((radices, stored.indptr.astype(np.int64), slots, None, False), len(X), model)
+            )
     return found
 
 
@@ -337,12 +353,16 @@ def _(dtype):
         if X.size:
             spoiled = X.copy()
             spoiled[len(X) // 2 :, -1] = 0.25
-            yield from ((rows, *others, lenient) for rows, lenient in product([X, spoiled], [False, True]))
+            yield from (
+                (rows, *others, lenient) for rows, lenient in product([X, spoiled], [False, True])
+            )
 
 
 @case("class_scores")
 def _(dtype):
-    yield from ((rows, model, output) for (rows, _, model), output in product(class_problems(), OUTPUTS))
+    yield from (
+        (rows, model, output) for (rows, _, model), output in product(class_problems(), OUTPUTS)
+    )
 
 
 @case("class_log_likelihood", "class_statistics")

@@ -29,6 +29,13 @@ def blobs(n, d, k, spread=3.0, seed=0):
     return X
 
 
+def with_holes(X, share):
+    """A copy with NaN in about that share of the cells; the first row stays whole."""
+    holed = X.copy(order="K")
+    holed[1:][np.random.default_rng(len(X)).random(X[1:].shape) < share] = np.nan
+    return holed
+
+
 def as_matrices(covariance_type, covariances, k, d):
     """Covariances of any layout as k full matrices."""
     if covariance_type in ("full", "tied"):

@@ -40,7 +40,8 @@ def test_every_public_estimator_is_listed():
 
 @may_not_converge
 @parametrize_with_checks(
-    [model.make().set_params(**model.for_checks) for model in MODELS], expected_failed_checks=expected_failures
+    [model.make().set_params(**model.for_checks) for model in MODELS],
+    expected_failed_checks=expected_failures,
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

@@ -1,9 +1,7 @@
-"""The code in the docstrings, the manual and the examples runs."""
+"""The code in the docstrings and the manual runs."""
 
 import doctest
 import re
-import runpy
-import sys
 
 import pytest
 
@@ -30,12 +28,3 @@ def test_page(page):
     blocks = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
     assert blocks
     exec(compile("\n".join(blocks), page.name, "exec"), {})
-
-
-def test_demo(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["demo.py", str(tmp_path / "demo.png")])
-    runpy.run_path(ROOT / "examples/demo.py", run_name="__main__")
-    assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
-    shown = capsys.readouterr().out
-    assert "the same component for 100.00% of the pixels" in shown
-    assert all(side in shown for side in ["latentx", "NumPy reference", "scikit-learn"])

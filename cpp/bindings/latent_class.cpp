@@ -95,7 +95,8 @@ struct Problem {
     shape = {Covariance::diag, table.view.n_components, 0};
     if (rows[3].is_none()) return;
 
-    const Dense<double>* const values = std::get_if<Dense<double>>(&measurements.emplace(rows[3]).view);
+    const Dense<double>* const values =
+        std::get_if<Dense<double>>(&measurements.emplace(rows[3]).view);
     require(values && values->rows == answers.n_rows, "measurements must be float64, one a row");
     shape.n_features = values->cols;
     means = input<double>(model[3], covariances_shape(shape), "means_");
@@ -118,7 +119,8 @@ struct Problem {
     grouping.starts = starts_input(starts, kAny, 0, cells.size(), "starts");
     const Index n = answers.n_rows = grouping.starts.size() - 1;
     const auto slots = input<std::int32_t>(cells, {grouping.starts.data()[n]}, "cells");
-    require(n > 0 && all_below(slots.data(), slots.size(), grouping.n_slots), "a slot is too large");
+    require(n > 0 && all_below(slots.data(), slots.size(), grouping.n_slots),
+            "a slot is too large");
     answers.cells = SparseCells{slots.data(), grouping.starts.data()};
     cells = slots;
   }
@@ -186,7 +188,8 @@ py::object statistics(const py::tuple& rows, py::handle sample_weight, py::handl
   const auto run = [&](const GaussianMoments& out, double* level_counts) {
     double total;
     run_released([&] {
-      total = class_statistics(p.answers, known.view(), p.table.view, p.continuous, out, level_counts);
+      total =
+          class_statistics(p.answers, known.view(), p.table.view, p.continuous, out, level_counts);
     });
     return total;
   };

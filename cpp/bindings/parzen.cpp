@@ -12,7 +12,8 @@ Profile profile_named(std::string_view name) {
   constexpr std::string_view kNames[] = {"gaussian",    "tophat", "epanechnikov",
                                          "exponential", "linear", "cosine"};
   const auto found = std::find(std::begin(kNames), std::end(kNames), name);
-  if (found == std::end(kNames)) throw py::value_error("unknown kernel '" + std::string(name) + "'");
+  if (found == std::end(kNames))
+    throw py::value_error("unknown kernel '" + std::string(name) + "'");
   return Profile(found - kNames);
 }
 
@@ -47,8 +48,8 @@ py::array log_sums(py::handle X, const py::tuple& tree, std::string_view kernel,
   const ParzenQuery query{profile_named(kernel), bandwidth, rtol, floors.data(), own.data};
   Array<double> sums(n);
   run_released([&, out = sums.mutable_data()] {
-    parzen_log_sums(view_of(rows), {n_leaves, d, points.data(), weights.data(), boxes.data()}, query,
-                    out);
+    parzen_log_sums(view_of(rows), {n_leaves, d, points.data(), weights.data(), boxes.data()},
+                    query, out);
   });
   return sums;
 }

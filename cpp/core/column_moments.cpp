@@ -59,7 +59,8 @@ void moments_of(const Dense<T>& X, Weights weights, double* means, double* varia
 }
 
 template <class T, class I>
-void moments_of(const Sparse<T, I>& X, Weights weights, double* means, double* variances, double* n_missing) {
+void moments_of(const Sparse<T, I>& X, Weights weights, double* means, double* variances,
+                double* n_missing) {
   std::fill_n(n_missing, X.cols, 0.0);
   std::fill_n(means, X.cols, 0.0);
   std::fill_n(variances, X.cols, 0.0);
@@ -86,8 +87,10 @@ void moments_of(const Sparse<T, I>& X, Weights weights, double* means, double* v
 
 }  // namespace
 
-void column_moments(const Table& X, Weights weights, double* means, double* variances, double* n_missing) {
-  std::visit([&](const auto& table) { moments_of(table, weights, means, variances, n_missing); }, X);
+void column_moments(const Table& X, Weights weights, double* means, double* variances,
+                    double* n_missing) {
+  std::visit([&](const auto& table) { moments_of(table, weights, means, variances, n_missing); },
+             X);
 }
 
 }  // namespace latentx

@@ -147,14 +147,16 @@ class Panel {
   void get_rows(Index first, Pack<T>* rows, Index count) const {
     transpose_matrix<T>(
         std::min(kLanes<T>, n_components_ - first), count,
-        [&](Index k, Index i, Index) LATENTX_INLINE { return Pack<T>::load((*this)[first + k] + i); },
+        [&](Index k, Index i, Index)
+            LATENTX_INLINE { return Pack<T>::load((*this)[first + k] + i); },
         [&](Index i, Index, Pack<T> values) LATENTX_INLINE { rows[i] = values; });
   }
   void set_from_rows(Index first, const Pack<T>* rows, Index count) {
     transpose_matrix<T>(
         count, std::min(kLanes<T>, n_components_ - first),
         [&](Index i, Index, Index) LATENTX_INLINE { return rows[i]; },
-        [&](Index k, Index i, Pack<T> values) LATENTX_INLINE { values.store((*this)[first + k] + i); });
+        [&](Index k, Index i, Pack<T> values)
+            LATENTX_INLINE { values.store((*this)[first + k] + i); });
   }
 
  private:

@@ -144,7 +144,8 @@ Index pack_answers(const Dense<T>& X, const Levels& levels, const Grouping& grou
               bad |= std::uint64_t(less_bits(radix - P::all(1), codes[v])) << v * P::size;
               total[v] = fma(total[v], radix, codes[v]);
             }
-            if (const Index i = std::countr_zero(bad); i < n) report((begin + row + i) * X.cols + j);
+            if (const Index i = std::countr_zero(bad); i < n)
+              report((begin + row + i) * X.cols + j);
           }
           T numbers[kStrip<T>];
           for (int v = 0; v < V; ++v) total[v].store(numbers + v * P::size);

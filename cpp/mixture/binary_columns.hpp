@@ -40,9 +40,11 @@ inline void add_bit_product(const double* factors, Index factor_stride, Index n_
       for (Index g = 0; g < n_nibbles; ++g) {
         LATENTX_UNROLL for (int k = 0; k < K; ++k) {
           LATENTX_UNROLL for (int a = 0; a < N; ++a)
-            sums[k][a] = _mm512_add_pd(sums[k][a], _mm512_permutex2var_pd(low[g][k], bits[a], high[g][k]));
+            sums[k][a] =
+                _mm512_add_pd(sums[k][a], _mm512_permutex2var_pd(low[g][k], bits[a], high[g][k]));
         }
-        LATENTX_UNROLL for (int a = 0; a < N; ++a) bits[a] = _mm512_srli_epi64(bits[a], 4);
+        LATENTX_UNROLL for (int a = 0; a < N; ++a)
+          bits[a] = _mm512_srli_epi64(bits[a], 4);
       }
       LATENTX_UNROLL for (int k = 0; k < K; ++k) {
         LATENTX_UNROLL for (int a = 0; a < N; ++a)
@@ -84,7 +86,8 @@ class BinaryColumns {
             words[a] = _mm512_or_si512(words[a], _mm512_sllv_epi64(wide, shift));
           }
         }
-        LATENTX_UNROLL for (int a = 0; a < 8; ++a) _mm512_storeu_si512(&by_row_[i + 8 * a], words[a]);
+        LATENTX_UNROLL for (int a = 0; a < 8; ++a)
+          _mm512_storeu_si512(&by_row_[i + 8 * a], words[a]);
       }
       add_bit_product(slopes[0] + column, slopes.stride(), panel.n_components(), by_row_.data(),
                       groups_.starts[end] - column, count_, panel[0], panel.stride());
@@ -96,7 +99,8 @@ class BinaryColumns {
     if (!std::exchange(has_columns_, true)) find_columns();
     for (Index i = 0; i < count_; i += 64)
       add_bit_product(r[first] + i, r.stride(), n, &by_column_[i / 64 * width_],
-                      std::min<Index>(64, count_ - i), groups_.n_columns, ones[first], ones.stride());
+                      std::min<Index>(64, count_ - i), groups_.n_columns, ones[first],
+                      ones.stride());
   }
 
  private:

@@ -130,7 +130,8 @@ class Conditional {
     if (n >= 8) {
       P sums[4] = {};
       for (; i + 4 <= n; i += 4) {
-        LATENTX_UNROLL for (int v = 0; v < 4; ++v) sums[v] = fma(a[i + v], b[i + v], sums[v]);
+        LATENTX_UNROLL for (int v = 0; v < 4; ++v)
+          sums[v] = fma(a[i + v], b[i + v], sums[v]);
       }
       sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }

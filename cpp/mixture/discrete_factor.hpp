@@ -90,7 +90,8 @@ class DiscreteFactor : public Factor<double> {
               return P::load(table_.probabilities + (first + k) * L + l, lanes);
             },
             [&](Index l, Index, P p) LATENTX_INLINE { logs[slot_of[l]] = p; });
-        for (const Index slot : slot_of) logs[slot] = log(if_less(logs[slot], least, least, logs[slot]));
+        for (const Index slot : slot_of)
+          logs[slot] = log(if_less(logs[slot], least, least, logs[slot]));
         if (leads_) logs[n_slots_ - 1] = log(P::load(table_.weights + first, n));
       };
     });
@@ -109,7 +110,8 @@ class DiscreteFactor : public Factor<double> {
 
   bool is_binary() const {
     bool binary = table_.n_columns > 0 && answers_.n_rows >= 64;
-    for (Index j = 0; j < table_.n_columns; ++j) binary &= groups_.radices[j] == 2 && n_levels(j) == 2;
+    for (Index j = 0; j < table_.n_columns; ++j)
+      binary &= groups_.radices[j] == 2 && n_levels(j) == 2;
     return binary;
   }
 
@@ -122,7 +124,8 @@ class DiscreteFactor : public Factor<double> {
     for (Index pack = 0; pack < n_packs_; ++pack) {
       const P* const logs = &logs_[pack * n_slots_];
       P intercept = logs[n_slots_ - 1];
-      for (Index j = 0; j < d; ++j) intercept += logs[2 * j], by_column[j] = logs[2 * j + 1] - logs[2 * j];
+      for (Index j = 0; j < d; ++j)
+        intercept += logs[2 * j], by_column[j] = logs[2 * j + 1] - logs[2 * j];
       intercept.store(&intercepts_[pack * P::size]);
       slopes_->set_from_rows(pack * P::size, by_column.data(), d);
     }
@@ -284,30 +287,34 @@ class DiscreteFactor : public Factor<double> {
     void add_logs(PackedCells<Code> cells, const P* logs) {
       P* const by_row = by_row_.data();
       const Index count = count_;
-      for_chunks(cells, logs, [&]<int N>(Int<N>, Index first, auto& codes, auto& tables) LATENTX_INLINE {
-        for (Index g = first; g < first + N; ++g)
-          if (!f_.is_single(g)) f_.spread(g, logs, &scratch_[f_.places_[g]]);
-        for (Index i = 0; i < count; ++i) {
-          P sum = by_row[i];
-          LATENTX_UNROLL for (int a = 0; a < N; ++a) sum += tables[a][codes[a][i]];
-          by_row[i] = sum;
-        }
-      });
+      for_chunks(cells, logs,
+                 [&]<int N>(Int<N>, Index first, auto& codes, auto& tables) LATENTX_INLINE {
+                   for (Index g = first; g < first + N; ++g)
+                     if (!f_.is_single(g)) f_.spread(g, logs, &scratch_[f_.places_[g]]);
+                   for (Index i = 0; i < count; ++i) {
+                     P sum = by_row[i];
+          LATENTX_UNROLL for (int a = 0; a < N; ++a)
+                       sum += tables[a][codes[a][i]];
+                     by_row[i] = sum;
+                   }
+                 });
     }
 
     template <class Code>
     void add_counts(PackedCells<Code> cells, Index n, P* counts) {
       const P* const by_row = by_row_.data();
       const std::int32_t* const chosen = chosen_.data();
-      for_chunks(cells, counts, [&]<int N>(Int<N>, Index first, auto& codes, auto& tables) LATENTX_INLINE {
-        for (Index at = 0; at < n; ++at) {
-          const P shares = by_row[at];
-          const Index i = chosen[at];
-          LATENTX_UNROLL for (int a = 0; a < N; ++a) tables[a][codes[a][i]] += shares;
-        }
-        for (Index g = first; g < first + N; ++g)
-          if (!f_.is_single(g)) f_.fold(g, &scratch_[f_.places_[g]], counts);
-      });
+      for_chunks(cells, counts,
+                 [&]<int N>(Int<N>, Index first, auto& codes, auto& tables) LATENTX_INLINE {
+                   for (Index at = 0; at < n; ++at) {
+                     const P shares = by_row[at];
+                     const Index i = chosen[at];
+          LATENTX_UNROLL for (int a = 0; a < N; ++a)
+                       tables[a][codes[a][i]] += shares;
+                   }
+                   for (Index g = first; g < first + N; ++g)
+                     if (!f_.is_single(g)) f_.fold(g, &scratch_[f_.places_[g]], counts);
+                 });
     }
 
     void add_logs(SparseCells cells, const P* logs) {

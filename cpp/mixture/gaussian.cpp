@@ -48,7 +48,8 @@ double gaussian_statistics(const GaussianRows<T>& X, Known known,
   // A label or another factor could favour a component that these columns have ruled out.
   const bool screened = !known.labels && !X.others;
   if (!out.counts) {
-    const GaussianFactor<T> factor(X, model, screened ? below_rounding<T>(K) : Buffer<T>(), nullptr);
+    const GaussianFactor<T> factor(X, model, screened ? below_rounding<T>(K) : Buffer<T>(),
+                                   nullptr);
     return pass_of(X, K, factor).totals(known, {}).log_likelihood;
   }
 

@@ -21,7 +21,8 @@ class GaussianScreen {
         log_negligible_(std::move(log_negligible)),
         depth_(d_),
         row_cost_(double(K_) * density_.cost(d_)) {
-    const bool could_pay = X.rows >= 64 * kTrialRows && K_ > 2 && d_ >= 16 && !log_negligible_.empty();
+    const bool could_pay =
+        X.rows >= 64 * kTrialRows && K_ > 2 && d_ >= 16 && !log_negligible_.empty();
     if (could_pay && density_.covariance() != Covariance::tied) choose_depth(X);
   }
 

@@ -57,7 +57,8 @@ double class_update(const ClassTable& table, const double* level_counts, double 
           const Index first = table.offsets[j], end = table.offsets[j + 1];
           double total = 0;
           for (Index l = first; l < end; ++l) total += counts[l] + alpha;
-          for (Index l = first; l < end; ++l) out[l] = total > 0 ? (counts[l] + alpha) / total : old[l];
+          for (Index l = first; l < end; ++l)
+            out[l] = total > 0 ? (counts[l] + alpha) / total : old[l];
         }
         P logs{};
         Index l = 0;
@@ -89,8 +90,8 @@ void class_sample(const ClassTable& table, std::uint64_t seed, Index n_samples,
         for (Index j = 0; j < d; ++j) uniforms[j] = uniform_at(seed, counter + j);
         for (Index j = 0; j < d; ++j) {
           const double* const levels = &cumulative[labels[i] * L + table.offsets[j]];
-          codes[i * d + j] =
-              std::uint16_t(draw_index(levels, table.offsets[j + 1] - table.offsets[j], uniforms[j]));
+          codes[i * d + j] = std::uint16_t(
+              draw_index(levels, table.offsets[j + 1] - table.offsets[j], uniforms[j]));
         }
       }
     };

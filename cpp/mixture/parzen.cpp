@@ -22,7 +22,8 @@ Index home_leaf(const Tree<const double>& tree, const double* x) {
     P sum{};
     for_packs<double>(tree.width, [&](auto, Index j, auto lanes) LATENTX_INLINE {
       const P value = P::load(x + j, lanes);
-      const P out = max(max(P::load(low + j, lanes) - value, value - P::load(high + j, lanes)), P{});
+      const P out =
+          max(max(P::load(low + j, lanes) - value, value - P::load(high + j, lanes)), P{});
       sum = fma(out, out, sum);
     });
     return sum.sum();
@@ -137,7 +138,8 @@ class Walk {
       if (own >= 0 && own < kPacks * P::size) {
         double extra[kPacks * P::size] = {};
         extra[own] = kInfinity;
-        LATENTX_UNROLL for (int v = 0; v < kPacks; ++v) u[v] += P::load(extra + v * P::size);
+        LATENTX_UNROLL for (int v = 0; v < kPacks; ++v)
+          u[v] += P::load(extra + v * P::size);
       }
       const double* const weights = tree_.weights + leaf * kLeaf + first;
       if constexpr (kUnbounded) {
@@ -152,9 +154,11 @@ class Walk {
           total = total * shrink;
           sums_[q] *= packets::pfirst(shrink.v);
         }
-        LATENTX_UNROLL for (int v = 0; v < kPacks; ++v) u[v] = exp_nonpositive(P::all(shifts_[q]) - u[v]);
+        LATENTX_UNROLL for (int v = 0; v < kPacks; ++v)
+          u[v] = exp_nonpositive(P::all(shifts_[q]) - u[v]);
       } else {
-        LATENTX_UNROLL for (int v = 0; v < kPacks; ++v) u[v] = bounded_profile(u[v]);
+        LATENTX_UNROLL for (int v = 0; v < kPacks; ++v)
+          u[v] = bounded_profile(u[v]);
       }
       LATENTX_UNROLL for (int v = 0; v < kPacks; ++v)
         total = fma(u[v], P::load(weights + v * P::size), total);
@@ -182,7 +186,8 @@ class Walk {
         return tails;
       }();
       P ratio{};
-      LATENTX_UNROLL for (int i = 10; i >= 0; --i) ratio = fma(ratio, one - parabola, P::all(kSeries[i]));
+      LATENTX_UNROLL for (int i = 10; i >= 0; --i)
+        ratio = fma(ratio, one - parabola, P::all(kSeries[i]));
       return parabola * ratio;
     }
   }

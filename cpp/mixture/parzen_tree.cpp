@@ -62,7 +62,8 @@ class TreeBuilder {
     for (Index i = 0; i < kLeaf; ++i) {
       tree_.weights[leaf * kLeaf + i] = i < count ? weights_[rows[i]] : 0;
       for (Index j = 0; j < X_.cols; ++j)
-        points[j * kLeaf + i] = i < count ? X_(rows[i], j) : std::numeric_limits<double>::infinity();
+        points[j * kLeaf + i] =
+            i < count ? X_(rows[i], j) : std::numeric_limits<double>::infinity();
     }
   }
 

@@ -27,6 +27,14 @@ def is_number(value: Any) -> bool:
     return isinstance(value, (Real, np.bool_))
 
 
+def bad_cell(row: Any, names: Names, column: Any, value: Any, reason: str) -> ValueError:
+    place = f"row {row}, {column_name(names, column)}"
+    if isinstance(value, (float, np.floating)) and np.isinf(value):
+        return ValueError(f"X contains infinity in {place}. Remove such values, or make them NaN.")
+    shown = repr(value)[:60].removesuffix(".0")
+    return ValueError(f"X has a value in {place} that cannot be used, {shown}: {reason}")
+
+
 class Column(NamedTuple):
     #: Numbers, with NaN for holes; or positions in `labels`, with −1 for holes.
     values: Array
@@ -69,7 +77,9 @@ def _of_objects(objects: Array) -> Column:
     try:
         positions = {value: i for i, value in enumerate(dict.fromkeys(values))}
     except TypeError as error:
-        raise TypeError(f"Each cell of the X argument must be a string or a number: {error}.") from None
+        raise TypeError(
+            f"Each cell of the X argument must be a string or a number: {error}."
+        ) from None
     codes = np.fromiter(map(positions.__getitem__, values), np.intp, len(values))
     return _without_missing(codes, list(positions))
 
@@ -81,7 +91,9 @@ def as_table(X: Any) -> Any:
             check_array(np.empty(X.shape))
         return X
     if np.ma.is_masked(X):
-        return X.astype(np.result_type(X.dtype, np.float32) if X.dtype.kind in "biuf" else object).filled(np.nan)
+        return X.astype(
+            np.result_type(X.dtype, np.float32) if X.dtype.kind in "biuf" else object
+        ).filled(np.nan)
     if isinstance(X, (list, tuple)) and np.asarray(X).dtype.kind in "SU":
         X = np.array(X, dtype=object)  # Or numbers and NaN beside text would become text.
     return check_array(X, dtype=None, ensure_all_finite=False)
@@ -93,7 +105,12 @@ class Cells:
     def __init__(self, estimator: Estimator, X: Any, *, reset: bool) -> None:
         state = vars(estimator)
         is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf"
-        if reset or not is_plain or "feature_names_in_" in state or X.shape[1] != state.get("n_features_in_"):
+        if (
+            reset
+            or not is_plain
+            or "feature_names_in_" in state
+            or X.shape[1] != state.get("n_features_in_")
+        ):
             if not reset:
                 check_is_fitted(estimator)
             X = X if is_plain else as_table(X)
@@ -130,11 +147,8 @@ class Cells:
         """An error that names a cell and its value."""
         values, labels, _ = self.column(j)
         value = values[row].item() if labels is None else labels[values[row]]
-        place = f"row {row if self._row_numbers is None else self._row_numbers[row]}, {column_name(self.names, j)}"
-        if is_number(value) and np.isinf(float(value)):
-            return ValueError(f"X contains infinity in {place}. Remove such values, or make them NaN.")
-        shown = f"{value:g}" if isinstance(value, float) and value.is_integer() else repr(value)[:60]
-        return ValueError(f"X has a value in {place} that cannot be used, {shown}: {reason}")
+        number = row if self._row_numbers is None else self._row_numbers[row]
+        return bad_cell(number, self.names, j, value, reason)
 
     def numbers(self, columns: Array, reason: str) -> Array:
         """Those columns in float64. Text is refused, for that reason, and so is infinity."""
@@ -144,7 +158,9 @@ class Cells:
             if (numbers := column.as_numbers()) is None:
                 column = column.labelled()
                 if (numbers := column.as_numbers()) is None:
-                    is_text = np.array([*(not is_number(label) for label in column.labels or ()), False])
+                    is_text = np.array(
+                        [*(not is_number(label) for label in column.labels or ()), False]
+                    )
                     raise self.refuse(int(is_text[column.values].argmax()), j, reason)
             out[:, place] = numbers
         if np.isinf(out).any():

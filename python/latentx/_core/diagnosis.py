@@ -47,13 +47,19 @@ def explain_not_finite(X: Table, *, allow_nan: bool = False, names: Names = None
         block = X[first : first + step]
         values = (block := block.tocoo()).data if sparse.issparse(block) else block
         bad = np.isinf(values) if allow_nan else ~np.isfinite(values)
-        rows, columns = (block.row[bad], block.col[bad]) if sparse.issparse(block) else bad.nonzero()
+        rows, columns = (
+            (block.row[bad], block.col[bad]) if sparse.issparse(block) else bad.nonzero()
+        )
         if len(rows):
             row, column = first + rows[0], columns[0]
             what = "NaN" if np.isnan(X[row, column]) else "infinity"
+            cure = (
+                "Remove such values, or make them NaN"
+                if allow_nan
+                else "Remove or impute such values"
+            )
             raise ValueError(
-                f"X contains {what} in row {row}, {column_name(names, column)}. "
-                f"{'Remove such values, or make them NaN' if allow_nan else 'Remove or impute such values'}."
+                f"X contains {what} in row {row}, {column_name(names, column)}. {cure}."
             ) from None
 
 

@@ -47,7 +47,7 @@ class Problem(ABC, Generic[Parameters, Statistics]):
         """Whether to stop at `parameters`, after the objective changed by `change`."""
         return abs(change) < self.tol
 
-    def finish(self, run: Run[Parameters]) -> None:  # noqa: B027
+    def finish(self, run: Run[Parameters]) -> None:
         """Complete a run before it is compared with others."""
 
     def improves(self, run: Run[Parameters], best: Run[Parameters]) -> bool:

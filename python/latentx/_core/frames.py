@@ -70,7 +70,9 @@ def fill_holes(frame: Any, fills: Mapping[int, tuple[Array, Array]]) -> Any:
         for j, (holes, values) in fills.items():
             frame.isetitem(j, _filled_pandas(frame.iloc[:, j], holes, values))
         return frame
-    return frame.with_columns([_filled_polars(frame.to_series(j), *fill) for j, fill in fills.items()])
+    return frame.with_columns(
+        [_filled_polars(frame.to_series(j), *fill) for j, fill in fills.items()]
+    )
 
 
 def _has_fractions(values: Array) -> bool:
@@ -96,7 +98,9 @@ def _filled_polars(series: Any, holes: Array, values: Array) -> Any:
     cells = np.array(series.to_list(), dtype=object)
     cells[holes] = values.tolist()
     filled = type(series)(series.name, cells.tolist(), strict=False)
-    if series.null_count() == len(series) or (_has_fractions(values) and not series.dtype.is_float()):
+    if series.null_count() == len(series) or (
+        _has_fractions(values) and not series.dtype.is_float()
+    ):
         return filled
     same_type = filled.cast(series.dtype, strict=False)
     return filled if same_type.has_nulls() else same_type

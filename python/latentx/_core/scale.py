@@ -34,7 +34,10 @@ def column_spread(
     widest = int(deviations.argmax())  # That of a NaN, if there is one.
     if not deviations[widest] < high or (not allow_nan and np.count_nonzero(n_missing)):
         explain_not_finite(X, allow_nan=allow_nan, names=names)
-        if n_missing[widest] and np.isnan(X[:, widest][... if weights is None else weights > 0]).all():
+        if (
+            n_missing[widest]
+            and np.isnan(X[:, widest][... if weights is None else weights > 0]).all()
+        ):
             raise unobserved_column(names, widest)
         raise _out_of_range(X, column_name(names, widest), "large")
     constant = deviations <= _ROUNDING[X.dtype.itemsize] * np.abs(means)

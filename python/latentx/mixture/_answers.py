@@ -6,10 +6,11 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from .._core.backend import kernels
 from .._core.cells import Cells, Column
-from .._core.types import Array
+from .._core.types import Array, Table
 from ._codebook import Codebook, as_floats, row_blocks
 
 #: Any more codes, and a group's table leaves the nearest cache.
@@ -80,7 +81,9 @@ def encode(
     for radices in [sizes, sizes + 1] if n_rows > 64 else [sizes + 1]:
         starts, parts = _groups(radices, min(n_rows // 8, _GROUP_CODES)), []
         for first, block in blocks:
-            codes, bad = kernels.pack_answers(block, codebook.levels, codebook.offsets, radices, starts, lenient)
+            codes, bad = kernels.pack_answers(
+                block, codebook.levels, codebook.offsets, radices, starts, lenient
+            )
             if codes is None:
                 row, place = divmod(first * len(sizes) + bad, len(sizes))
                 break
@@ -110,7 +113,10 @@ class _Numbers:
         self.n_rows, self.positions, self.threshold = cells.shape[0], codebook.columns, threshold
         self.block = None if np.count_nonzero(codebook.is_ranked) else cells.block
         if self.block is None:
-            self.columns = [self._read(cells.column(j), codebook, place) for place, j in enumerate(codebook.columns)]
+            self.columns = [
+                self._read(cells.column(j), codebook, place)
+                for place, j in enumerate(codebook.columns)
+            ]
 
     def _read(self, column: Column, codebook: Codebook, place: int) -> tuple[Array, Array | None]:
         """The column's values, and the number for each if they are codes; ∞ is no level."""
@@ -124,9 +130,15 @@ class _Numbers:
         return values, np.array([*(known.get(label, np.inf) for label in labels or ()), np.nan])
 
     def __iter__(self) -> Iterator[tuple[int, Array]]:
-        block, width = self.block, len(self.positions)
+        block: Table = self.block
+        width = len(self.positions)
         is_whole = block is not None and block.shape[1] == width
-        if block is not None and is_whole and self.threshold is None and block.dtype in (np.float64, np.float32):
+        if (
+            isinstance(block, np.ndarray)
+            and is_whole
+            and self.threshold is None
+            and block.dtype in (np.float64, np.float32)
+        ):
             yield 0, block
             return
         for rows in row_blocks(self.n_rows, width):
@@ -134,6 +146,8 @@ class _Numbers:
                 numbers = np.empty((width, len(range(self.n_rows)[rows]))).T
                 for out, (values, lookup) in zip(numbers.T, self.columns, strict=True):
                     out[:] = values[rows] if lookup is None else lookup[values[rows]]
+            elif sparse.issparse(block):
+                numbers = block[rows].toarray()
             else:
                 numbers = block[rows] if is_whole else block[rows, self.positions]
             yield rows.start, as_floats(binarized(numbers, self.threshold))
@@ -150,7 +164,9 @@ def binarized(numbers: Array, threshold: float | None) -> Array:
 
 def decode(codebook: Codebook, ranks: Array, measurements: Array, continuous: Array) -> Any:
     """A table of levels and measurements: of numbers if it can be, and else of objects."""
-    types = {levels.dtype for levels in codebook.categories} | ({measurements.dtype} if len(continuous) else set())
+    types = {levels.dtype for levels in codebook.categories} | (
+        {measurements.dtype} if len(continuous) else set()
+    )
     dtype = np.result_type(*types)
     if len(types) > 1 and np.count_nonzero(codebook.is_ranked):
         dtype = np.dtype(object)

@@ -33,4 +33,8 @@ def broad_gaussian(
             return (covariances.reshape(len(covariances), -1) * factor**2).max()
         return np.linalg.eigvalsh(factor.T @ covariances.reshape(-1, d, d) @ factor).max()
 
-    return kind, pooled.means, max(scale, 2 * max(map(largest_ratio, narrower))) * pooled.covariances
+    return (
+        kind,
+        pooled.means,
+        max(scale, 2 * max(map(largest_ratio, narrower))) * pooled.covariances,
+    )

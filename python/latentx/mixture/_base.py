@@ -113,7 +113,10 @@ class Mixture(DensityMixin, Estimator, ABC):
 
     @abstractmethod
     def _for_parts_of(self, X: Any, sample_weight: Array | None) -> Self:
-        """An unfitted copy that reads any subset of these rows as it would read them all."""
+        """An unfitted copy that reads any subset of these rows as it would read them all.
+
+        A bad cell is refused here, where its row still has its number.
+        """
 
     @abstractmethod
     def _background(
@@ -155,7 +158,9 @@ class Mixture(DensityMixin, Estimator, ABC):
         if feature_names is not None:
             names = np.array(list(feature_names), dtype=object)
             if names.shape != (n_features,) or not all(isinstance(name, str) for name in names):
-                raise ValueError(f"feature_names must be {n_features} strings, one for each column.")
+                raise ValueError(
+                    f"feature_names must be {n_features} strings, one for each column."
+                )
             self.feature_names_in_ = names
 
 

@@ -32,6 +32,7 @@ _NOTHING = np.empty((0, 0))
 class LatentClasses(Mixture):
     """The fitted state is `weights_`, `_table` and `_book`, the fields of a `Codebook`."""
 
+    _book: tuple[Any, ...]
     #: What `fixed` can name, and what the EM problem calls each.
     _HELD: ClassVar[dict[str, str]] = {"weights": "weights", "probabilities": "probabilities"}
 
@@ -60,7 +61,7 @@ class LatentClasses(Mixture):
         given = self._given_start()
         held.require(self._HELD.values() if continues else given)
 
-        rows = self._encode(cells)
+        rows = self._encode_for_fit(cells)
         step = self._gaussian_step(rows, weights, held)
         problem = ClassEM(rows, weights, known, book.offsets, self.alpha, held, step, self.tol)
         is_observed = np.logical_or.reduceat(problem.pooled.table[0] > 0, book.offsets[:-1])
@@ -84,7 +85,7 @@ class LatentClasses(Mixture):
         return self
 
     def standard_errors(self, X: Any, *, sample_weight: Any = None, labels: Any = None) -> Bunch:
-        """The standard errors of the parameters, from the observed information in the training data.
+        """The standard errors of the parameters, from the information in the training data.
 
         The result has the names of the fitted attributes, without the last underscore, and their
         shapes. A parameter that is fixed, or on the boundary, has an error of 0 or nearly 0.
@@ -103,7 +104,12 @@ class LatentClasses(Mixture):
         book = self._codebook()
         n_free = {name: int(free.sum()) for name, free in self._free.items()}
         n_levels, n_continuous = int(book.offsets[-1]), self.n_features_in_ - len(book.columns)
-        each = {"weights": 1, "probabilities": n_levels - len(book.columns), "means": n_continuous, "variances": n_continuous}
+        each = {
+            "weights": 1,
+            "probabilities": n_levels - len(book.columns),
+            "means": n_continuous,
+            "variances": n_continuous,
+        }
         total = sum(size * n_free.get(name, len(self.weights_)) for name, size in each.items())
         return total - (n_free.get("weights") != 0)
 
@@ -120,16 +126,25 @@ class LatentClasses(Mixture):
     def _read(self, X: Any, *, reset: bool) -> Any:
         return Cells(self, X, reset=reset)
 
+    def _encode_for_fit(self, cells: Any) -> Answers:
+        """For rows that will be read many times."""
+        return self._encode(cells)
+
     def _codebook(self) -> Codebook:
         return Codebook(*self._book)
 
     def _by_column(self, table: Array) -> list[Array]:
         return [table[:, first:end] for first, end in pairwise(self._codebook().offsets)]
 
-    def _counted(self, cells: Any, sample_weight: Any, labels: Any) -> tuple[Any, Array | None, Array | None]:
+    def _counted(
+        self, cells: Any, sample_weight: Any, labels: Any
+    ) -> tuple[Any, Array | None, Array | None]:
         """Without the rows of no weight, whose values must not even become levels."""
         n_rows = cells.shape[0]
-        weights, known = check_weights(sample_weight, n_rows), check_labels(labels, n_rows, self.n_components)
+        weights, known = (
+            check_weights(sample_weight, n_rows),
+            check_labels(labels, n_rows, self.n_components),
+        )
         if weights is None or weights.all():
             return cells, weights, known
         rows = np.flatnonzero(weights)
@@ -144,9 +159,15 @@ class LatentClasses(Mixture):
         """The arguments of `classes_of` that the caller has supplied."""
         if self.weights_init is None:
             return {}
-        return {"weights": settings.check_shares("weights_init", self.weights_init, (self.n_components,))}
+        return {
+            "weights": settings.check_shares(
+                "weights_init", self.weights_init, (self.n_components,)
+            )
+        }
 
-    def _gaussian_step(self, rows: Answers, weights: Array | None, held: Held) -> GaussianUpdate | None:
+    def _gaussian_step(
+        self, rows: Answers, weights: Array | None, held: Held
+    ) -> GaussianUpdate | None:
         return None
 
     def _check_settings(self) -> None:
@@ -166,13 +187,17 @@ class LatentClasses(Mixture):
         """Take the `*_init` parameters for fitted ones."""
         self._check_settings()
         self._book, self._free = tuple(codebook), {}
-        self._store(classes_of(**{"probabilities": np.empty((self.n_components, 0)), **self._given_start()}))
+        self._store(
+            classes_of(**{"probabilities": np.empty((self.n_components, 0)), **self._given_start()})
+        )
         return self
 
     def _scores(self, X: Any, output: str) -> Array:
         cells = self._read(X, reset=False)
         scores = self._scores_of(self._encode(cells), output)
-        is_single = output != "labels" and cells.block is not None and cells.block.dtype == np.float32
+        is_single = (
+            output != "labels" and cells.block is not None and cells.block.dtype == np.float32
+        )
         return scores.astype(np.float32) if is_single else scores
 
     def _scores_of(self, rows: Answers, output: str) -> Array:
@@ -185,7 +210,17 @@ class LatentClasses(Mixture):
         return scores
 
     def _for_parts_of(self, X: Any, sample_weight: Array | None) -> Self:
-        return clone(self)
+        whole = clone(self)
+        whole._check_settings()
+        cells, weights, _ = whole._counted(whole._read(X, reset=True), sample_weight, None)
+        whole._book = tuple(whole._learn_codebook(cells))
+        return clone(self).set_params(**whole._shared_settings(whole._encode(cells), weights))
 
-    def _background(self, X: Any, sample_weight: Array | None, fits: Sequence[Self], scale: float) -> Mixture | None:
+    def _shared_settings(self, rows: Answers, weights: Array | None) -> dict[str, Any]:
+        """Parameters that stand for what has been learned of the columns."""
+        return {}
+
+    def _background(
+        self, X: Any, sample_weight: Array | None, fits: Sequence[Self], scale: float
+    ) -> Mixture | None:
         return None

@@ -37,15 +37,20 @@ class Classes(NamedTuple):
         return self.weights, self.table, offsets, self.gaussians[1], self.gaussians[3]
 
     def in_order(self, order: Array) -> "Classes":
-        gaussians = self.gaussians and Gaussians(*(p if p is None else p[order] for p in self.gaussians))  # type: ignore[arg-type]
+        parts: list[Any] = [part if part is None else part[order] for part in self.gaussians or ()]
+        gaussians = Gaussians(*parts) if parts else None
         return Classes(self.weights[order], self.table[order], self.sum_of_logs, gaussians)
 
 
-def classes_of(weights: Array, probabilities: Array, means: Array | None = None, variances: Array | None = None) -> Classes:
+def classes_of(
+    weights: Array, probabilities: Array, means: Array | None = None, variances: Array | None = None
+) -> Classes:
     gaussians = None
     if means is not None and variances is not None and means.size:
         gaussians = Gaussians(weights, means, variances, variances**-0.5)
-    return Classes(weights, probabilities, float(np.log(np.maximum(probabilities, _TINY)).sum()), gaussians)
+    return Classes(
+        weights, probabilities, float(np.log(np.maximum(probabilities, _TINY)).sum()), gaussians
+    )
 
 
 class ClassEM(em.Problem[Classes, Counts]):
@@ -83,7 +88,9 @@ class ClassEM(em.Problem[Classes, Counts]):
         level_counts, moments = statistics
         gaussians = None
         if self.step:
-            gaussians = require_spread("diag", self.step.floors, self.step(parameters.gaussians, moments))
+            gaussians = require_spread(
+                "diag", self.step.floors, self.step(parameters.gaussians, moments)
+            )
         return self._normalised(parameters, moments[0], level_counts, self.alpha, gaussians)
 
     def improves(self, run: em.Run[Classes], best: em.Run[Classes]) -> bool:
@@ -92,7 +99,10 @@ class ClassEM(em.Problem[Classes, Counts]):
         return collapsed[1] if collapsed[0] != collapsed[1] else super().improves(run, best)
 
     def coordinates(self, parameters: Classes) -> Sequence[tuple[Array, Array | float]]:
-        own: list[tuple[Array, Array | float]] = [(parameters.weights, 1.0), (parameters.table, 1.0)]
+        own: list[tuple[Array, Array | float]] = [
+            (parameters.weights, 1.0),
+            (parameters.table, 1.0),
+        ]
         if self.step and parameters.gaussians and self.pooled.gaussians:
             units = np.sqrt(self.pooled.gaussians.covariances[0])
             own += self.step.coordinates(parameters.gaussians, units)[1:]
@@ -109,7 +119,12 @@ class ClassEM(em.Problem[Classes, Counts]):
         return self._normalised(last, weights, table, 0.0, gaussians)
 
     def _normalised(
-        self, last: Classes, counts: Array, level_counts: Array, alpha: float, gaussians: Gaussians | None
+        self,
+        last: Classes,
+        counts: Array,
+        level_counts: Array,
+        alpha: float,
+        gaussians: Gaussians | None,
     ) -> Classes:
         table, sum_of_logs = kernels.class_update(last.model(self.offsets), level_counts, alpha)
         weights = self.held.weights(last.weights, counts)
@@ -126,11 +141,17 @@ class ClassEM(em.Problem[Classes, Counts]):
             means, variances, _ = kernels.column_moments(self.rows.measurements, self.weights)
             means, variances = means[None], variances[None] + np.maximum(self.step.floors, _TINY)
         even = classes_of(np.ones(1), np.ones((1, self.offsets[-1])), means, variances)
-        counts = kernels.class_statistics(self.rows, self.weights, None, even.model(self.offsets))[1]
+        counts = kernels.class_statistics(self.rows, self.weights, None, even.model(self.offsets))[
+            1
+        ]
         return even._replace(table=counts)
 
     def best_run(
-        self, given: dict[str, Array], n_starts: int, search: em.Search, stream: np.random.RandomState
+        self,
+        given: dict[str, Array],
+        n_starts: int,
+        search: em.Search,
+        stream: np.random.RandomState,
     ) -> em.Run[Classes]:
         """Many short climbs, on a sample if the rows are many; then the best to the end."""
         needed = {"probabilities": len(self.offsets) > 1, "means": self.step is not None}
@@ -139,7 +160,9 @@ class ClassEM(em.Problem[Classes, Counts]):
         if is_given or all_known or self.held.n_components == 1:
             n_starts = 1
         n_rows = max(_SEARCH_ROWS, _SEARCH_ROWS_EACH * self.held.n_components)
-        part = self._sample(n_rows, stream) if n_starts > 1 and self.rows.n_rows > 2 * n_rows else self
+        part = (
+            self._sample(n_rows, stream) if n_starts > 1 and self.rows.n_rows > 2 * n_rows else self
+        )
         starts = part._starts(given, n_starts, stream)
         heats = [(12, -(-n_starts // 3)), (48, -(-n_starts // 12))] if n_starts > 1 else []
         run = em.best_of_many(part, starts, search, heats)
@@ -166,22 +189,33 @@ class ClassEM(em.Problem[Classes, Counts]):
         part.labels = None if self.labels is None else self.labels[rows]
         return part
 
-    def _starts(self, given: dict[str, Array], count: int, stream: np.random.RandomState) -> Iterator[Classes]:
+    def _starts(
+        self, given: dict[str, Array], count: int, stream: np.random.RandomState
+    ) -> Iterator[Classes]:
         """In turn: classes that lean toward one row each, and classes that lean at random."""
         k, pooled = self.held.n_components, self.pooled
         marginal = kernels.class_update(pooled.model(self.offsets), pooled.table, 1.0)[0]
-        parts: dict[str, Any] = {"weights": np.full(k, 1 / k), "probabilities": marginal.repeat(k, axis=0)}
+        parts: dict[str, Any] = {
+            "weights": np.full(k, 1 / k),
+            "probabilities": marginal.repeat(k, axis=0),
+        }
         if pooled.gaussians:
-            parts["means"], parts["variances"] = (p.repeat(k, axis=0) for p in pooled.gaussians[1:3])
+            parts["means"], parts["variances"] = (
+                p.repeat(k, axis=0) for p in pooled.gaussians[1:3]
+            )
         flat = classes_of(**parts).model(self.offsets)
         for index in range(count):
             leanings, parts["means"] = self._prototypes(flat, stream, use_labels=index % 2 == 0)
             noise = stream.random_sample(leanings.shape)
-            counts = leanings + marginal * (0.9 + 0.2 * noise) if index % 2 == 0 else marginal * noise
+            counts = (
+                leanings + marginal * (0.9 + 0.2 * noise) if index % 2 == 0 else marginal * noise
+            )
             parts["probabilities"] = kernels.class_update(flat, counts, 0.0)[0]
             yield classes_of(**{**parts, **given})
 
-    def _prototypes(self, flat: ClassModel, stream: np.random.RandomState, use_labels: bool) -> tuple[Array, Array]:
+    def _prototypes(
+        self, flat: ClassModel, stream: np.random.RandomState, use_labels: bool
+    ) -> tuple[Array, Array]:
         """The level counts and the means of a row for each class, or of its labelled rows."""
         k, n_rows = self.held.n_components, self.rows.n_rows
         rows = np.resize(choose_rows(stream, n_rows, min(k, n_rows), self.weights), k)
@@ -190,11 +224,19 @@ class ClassEM(em.Problem[Classes, Counts]):
             known = np.flatnonzero(self.labels >= 0)
             free = np.setdiff1d(labels, self.labels[known])
             rows, labels = np.r_[rows[free], known], np.r_[free, self.labels[known]]
-            weights = np.r_[weights[free], np.ones(len(known)) if self.weights is None else self.weights[known]]
-        _, level_counts, moments = kernels.class_statistics(self.rows.take(rows), weights, labels, flat)
+            weights = np.r_[
+                weights[free], np.ones(len(known)) if self.weights is None else self.weights[known]
+            ]
+        _, level_counts, moments = kernels.class_statistics(
+            self.rows.take(rows), weights, labels, flat
+        )
         return level_counts, moments[1]
 
 
 def _has_collapsed(parameters: Classes) -> bool:
     gaussians = parameters.gaussians
-    return gaussians is not None and gaussians.collapsed is not None and bool(gaussians.collapsed.any())
+    return (
+        gaussians is not None
+        and gaussians.collapsed is not None
+        and bool(gaussians.collapsed.any())
+    )

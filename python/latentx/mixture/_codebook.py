@@ -30,9 +30,13 @@ class Codebook(NamedTuple):
 
 def codebook_of(columns: Array, categories: list[Array]) -> Codebook:
     is_ranked = np.array([not _is_plain(values) for values in categories], dtype=bool)
-    levels = [np.arange(len(v)) if ranked else v for v, ranked in zip(categories, is_ranked, strict=True)]
+    levels = [
+        np.arange(len(v)) if ranked else v for v, ranked in zip(categories, is_ranked, strict=True)
+    ]
     offsets = np.cumsum([0, *map(len, categories)], dtype=np.int64)
-    return Codebook(columns, categories, np.concatenate([[], *levels], dtype=np.float64), offsets, is_ranked)
+    return Codebook(
+        columns, categories, np.concatenate([[], *levels], dtype=np.float64), offsets, is_ranked
+    )
 
 
 def binary_codebook(width: int) -> Codebook:
@@ -77,7 +81,8 @@ def check_levels(given: Any, column: str) -> Array:
         valid = False
     if not valid or any(map(is_missing, values)):
         raise ValueError(
-            f"categories must list from 1 to {MOST_LEVELS} different values for {column}, and no NaN."
+            f"categories must list from 1 to {MOST_LEVELS} different values for {column}, "
+            "and no NaN."
         )
     return _as_array(values)
 

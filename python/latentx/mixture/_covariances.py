@@ -48,7 +48,7 @@ def precisions_of(covariance_type: str, factors: Array) -> Array:
 
 
 def factors_of_precisions(covariance_type: str, precisions: Array, name: str) -> Array:
-    """The upper triangular U with U Uᵀ equal to each of the caller's matrices, which are checked."""
+    """The upper triangular U with U Uᵀ equal to each of the caller's matrices, if valid."""
     if not has_matrices(covariance_type):
         if not (precisions > 0).all():
             raise ValueError(f"{name} must be positive.")
@@ -142,7 +142,9 @@ def scatters_about(covariance_type: str, moments: Moments, centers: Array) -> Ar
 
 def total_trace(covariance_type: str, precisions: Array, matrices: Array, n_features: int) -> float:
     """Σ tr(P M) over the precisions, where `matrices` broadcast against them."""
-    return float((precisions * matrices).sum()) * (n_features if covariance_type == "spherical" else 1)
+    return float((precisions * matrices).sum()) * (
+        n_features if covariance_type == "spherical" else 1
+    )
 
 
 def log_determinants(covariance_type: str, factors: Array, n_features: int) -> Array:

@@ -127,7 +127,7 @@ class GaussianComponents(Mixture):
 
     def _fitted_type(self) -> str:
         # Users of scikit-learn also build mixtures by setting its attributes, with no fit.
-        return getattr(self, "covariance_type_", self.covariance_type)
+        return vars(self).get("covariance_type_", self.covariance_type)
 
     def _scores(self, X: Any, output: str) -> Array:
         return self._scores_of(new_rows(self, X), output)
@@ -171,13 +171,11 @@ class GaussianComponents(Mixture):
         )
 
     def _for_parts_of(self, X: Any, sample_weight: Array | None) -> Self:
-        copy = clone(self)
-        copy._check_settings()
-        if isinstance(self.reg_covar, str):
-            # A column that is constant within a part must not fall back to units of 1.
-            whole = clone(self)
-            copy.reg_covar = whole._rows(training_rows(whole, X), sample_weight, None).floors
-        return copy
+        whole = clone(self)
+        whole._check_settings()
+        floors = whole._rows(training_rows(whole, X), sample_weight, None).floors
+        # A column that is constant within a part must not fall back to units of 1.
+        return clone(self).set_params(reg_covar=floors if floors[0] else 0)
 
     def _rows(self, X: Array, sample_weight: Any, labels: Array | None) -> GaussianRows:
         weights, names = check_weights(sample_weight, len(X)), feature_names(self)
@@ -185,7 +183,9 @@ class GaussianComponents(Mixture):
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        settings.check_choice("covariance_type", self.covariance_type, *_covariances.COVARIANCE_TYPES)
+        settings.check_choice(
+            "covariance_type", self.covariance_type, *_covariances.COVARIANCE_TYPES
+        )
         settings.check_choice("init_params", self.init_params, *STARTS)
         settings.check_count("verbose_interval", self.verbose_interval, 1)
 

@@ -35,7 +35,9 @@ class GaussianEM(Problem[Gaussians, Moments]):
         return (log_likelihood + self.log_prior(parameters)) / self.rows.total, moments
 
     def update(self, parameters: Gaussians, statistics: Moments) -> Gaussians:
-        return require_spread(self.covariance_type, self.rows.floors, self.step(parameters, statistics))
+        return require_spread(
+            self.covariance_type, self.rows.floors, self.step(parameters, statistics)
+        )
 
     def coordinates(self, parameters: Gaussians) -> Sequence[tuple[Array, Array | float]]:
         return self.step.coordinates(parameters, self.rows.units)

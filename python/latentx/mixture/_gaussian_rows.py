@@ -95,7 +95,9 @@ class GaussianRows:
         if not has_matrices(covariance_type):
             return counts, center, from_variances(covariance_type, self.variances[None])
         everyone = np.zeros(len(self.X), np.int32)
-        spread = kernels.gaussian_moments(self.filled, self.weights, covariance_type, center, everyone)[2]
+        spread = kernels.gaussian_moments(
+            self.filled, self.weights, covariance_type, center, everyone
+        )[2]
         np.einsum("...jj->...j", spread)[...] = self.variances
         return counts, center, spread
 
@@ -111,4 +113,6 @@ class GaussianRows:
         return moments if self.unit == 1 else (self.unit * moments[0], *moments[1:])
 
     def _run(self, kernel: Callable[..., R], model: GaussianModel) -> R:
-        return on_rows(kernel, self.X, self.has_holes, self.weights, self.labels, model, allow_nan=True)
+        return on_rows(
+            kernel, self.X, self.has_holes, self.weights, self.labels, model, allow_nan=True
+        )

@@ -142,7 +142,9 @@ def _partial_kmeans(rows: GaussianRows, centers: Array, stream: np.random.Random
     seeds = [centers]
     if rows.has_holes:
         # Filled holes make false clusters, but complete rows may miss a true one: try both.
-        complete = (kernels.hole_patterns(rows.X) == 0) * (1.0 if rows.weights is None else rows.weights)
+        complete = (kernels.hole_patterns(rows.X) == 0) * (
+            1.0 if rows.weights is None else rows.weights
+        )
         if np.count_nonzero(complete) >= 5 * n_components:
             seeds.append(kmeans_plusplus(rows.filled, complete, n_components, stream))
     lloyd = PartialLloyd(rows)

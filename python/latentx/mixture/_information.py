@@ -18,6 +18,10 @@ from ._answers import Answers
 MOST_PARAMETERS = 5000
 #: A probability below this is on the boundary, where it is held.
 _BOUNDARY = 1e-9
+_SINGULAR = (
+    "The data does not determine the parameters, so there are no standard errors: the model is not "
+    "identified, or is not at a maximum for this X. Use fewer classes, or a lower tol."
+)
 
 
 def standard_errors(
@@ -58,7 +62,10 @@ def standard_errors(
         )
     places = [np.r_[: len(odds), first:end] for first, end in pairwise(bounds)]
 
-    information, step = np.zeros((bounds[-1], bounds[-1])), max(64, 2**21 // (bounds[-1] + n_levels + 1))
+    information, step = (
+        np.zeros((bounds[-1], bounds[-1])),
+        max(64, 2**21 // (bounds[-1] + n_levels + 1)),
+    )
     for first in range(0, rows.n_rows, step):
         some = np.arange(first, min(first + step, rows.n_rows))
         block = _Block(rows.take(some), model, None if labels is None else labels[some])
@@ -70,16 +77,30 @@ def standard_errors(
             gradients = np.c_[np.tile(of_weights, (len(some), 1)), gradients]
             scores[:, place] += r[:, None] * gradients
             of_odds = is_free["weights"][k] * (w @ r) * _spread(ratios[odds])
-            information[np.ix_(place, place)] += block_diag(of_odds, curvature) - (gradients.T * (w * r)) @ gradients
+            information[np.ix_(place, place)] += (
+                block_diag(of_odds, curvature) - (gradients.T * (w * r)) @ gradients
+            )
         information += (scores.T * w) @ scores
     covariance = _inverse(information)
 
     errors = np.zeros((n_classes, n_levels + 2 * c))
     for k, (first, end) in enumerate(pairwise(bounds)):
-        jacobian = block_diag(_column_spreads(table[k], offsets, np.ones(len(offsets) - 1)), np.eye(c), np.diag(factors[k] ** -2) if c else np.eye(0))
+        jacobian = block_diag(
+            _column_spreads(table[k], offsets, np.ones(len(offsets) - 1)),
+            np.eye(c),
+            np.diag(factors[k] ** -2) if c else np.eye(0),
+        )
         errors[k] = _propagated(jacobian[:, own[k]], covariance[first:end, first:end])
     of_shares = _propagated(mass * _spread(ratios)[:, odds], covariance[: len(odds), : len(odds)])
-    return of_shares, errors[:, :n_levels], errors[:, n_levels : n_levels + c], errors[:, n_levels + c :]
+    # Along a ridge, only the faint prior gives information.
+    if max(of_shares.max(), errors[:, :n_levels].max(initial=0)) > 1:
+        raise ValueError(_SINGULAR)
+    return (
+        of_shares,
+        errors[:, :n_levels],
+        errors[:, n_levels : n_levels + c],
+        errors[:, n_levels + c :],
+    )
 
 
 class _Block:
@@ -91,18 +112,27 @@ class _Block:
         digits, sizes = rows.digits(), np.diff(offsets)
         self.column_of = np.repeat(np.arange(len(sizes)), sizes)
         self.observed = digits < sizes
-        self.indicators = digits[:, self.column_of] == np.arange(offsets[-1]) - offsets[self.column_of]
+        self.indicators = (
+            digits[:, self.column_of] == np.arange(offsets[-1]) - offsets[self.column_of]
+        )
 
-    def derivatives(self, k: int, shares: Array, alpha: float, chosen: Array) -> tuple[Array, Array]:
+    def derivatives(
+        self, k: int, shares: Array, alpha: float, chosen: Array
+    ) -> tuple[Array, Array]:
         """The gradient of each row's log p(x | k), and minus the total Hessian with the prior's."""
         _, table, offsets, means, factors = self.model
         gradients = self.indicators - self.observed[:, self.column_of] * table[k]
-        curvature = _column_spreads(table[k], offsets, shares @ self.observed + alpha * np.diff(offsets))
+        curvature = _column_spreads(
+            table[k], offsets, shares @ self.observed + alpha * np.diff(offsets)
+        )
         if self.measurements is not None:
             seen = ~np.isnan(self.measurements)
             z = np.where(seen, (self.measurements - means[k]) * factors[k], 0)
             gradients = np.c_[gradients, z * factors[k], (z**2 - seen) / 2]
-            of_means, mixed, of_logs = (np.diag(shares @ part) for part in (seen * factors[k] ** 2, z * factors[k], z**2 / 2))
+            of_means, mixed, of_logs = (
+                np.diag(shares @ part)
+                for part in (seen * factors[k] ** 2, z * factors[k], z**2 / 2)
+            )
             curvature = block_diag(curvature, np.block([[of_means, mixed], [mixed, of_logs]]))
         return gradients[:, chosen], curvature[np.ix_(chosen, chosen)]
 
@@ -121,7 +151,9 @@ def _spread(p: Array) -> Array:
 
 def _column_spreads(probabilities: Array, offsets: Array, scales: Array) -> Array:
     parts = zip(scales, pairwise(offsets), strict=True)
-    return block_diag(np.eye(0), *(scale * _spread(probabilities[first:end]) for scale, (first, end) in parts))
+    return block_diag(
+        np.eye(0), *(scale * _spread(probabilities[first:end]) for scale, (first, end) in parts)
+    )
 
 
 def _propagated(jacobian: Array, covariance: Array) -> Array:
@@ -132,8 +164,5 @@ def _inverse(information: Array) -> Array:
     scales = np.sqrt(np.abs(np.diagonal(information))) + 1e-150
     values, vectors = np.linalg.eigh(information / np.outer(scales, scales))
     if len(values) and values[0] < 1e-5:
-        raise ValueError(
-            "The information matrix is singular, so there are no standard errors: the model is not "
-            "identified, or is not at a maximum for this X. Use fewer classes, or a lower tol."
-        )
+        raise ValueError(_SINGULAR)
     return (vectors / values) @ vectors.T / np.outer(scales, scales)

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from .._core import settings
@@ -14,10 +13,12 @@ from .._core.inputs import feature_names
 from .._core.types import Array
 from ._answers import Answers, decode, encode
 from ._class_base import LatentClasses
-from ._codebook import Codebook, by_column, check_levels, codebook_of
+from ._codebook import by_column, check_levels, codebook_of
 
 
 class LevelledClasses(LatentClasses):
+    categories: Any
+
     @property
     def categories_(self) -> list[Array]:
         check_is_fitted(self)
@@ -31,11 +32,15 @@ class LevelledClasses(LatentClasses):
     def impute(self, X: Any) -> Any:
         """A copy of X with each hole's likeliest level, or expected value, given its row."""
         cells = self._read(X, reset=False)
-        return cells.filled(self._fills(cells, self._scores_of(self._encode(cells), "responsibilities")))
+        return cells.filled(
+            self._fills(cells, self._scores_of(self._encode(cells), "responsibilities"))
+        )
 
     def _fills(self, cells: Cells, responsibilities: Array) -> dict[int, tuple[Array, Array]]:
         book, fills = self._codebook(), {}
-        for j, levels, table in zip(book.columns, book.categories, self._by_column(self._table), strict=True):
+        for j, levels, table in zip(
+            book.columns, book.categories, self._by_column(self._table), strict=True
+        ):
             if (holes := cells.column(j).holes()).any():
                 fills[int(j)] = holes, levels[(responsibilities[holes] @ table).argmax(axis=1)]
         return fills
@@ -50,7 +55,9 @@ class LevelledClasses(LatentClasses):
 
         def explain(place: int) -> str:
             levels = book.categories[place].tolist()
-            shown = ", ".join(repr(level)[:30] for level in levels[:6]) + ", ..." * (len(levels) > 6)
+            shown = ", ".join(repr(level)[:30] for level in levels[:6]) + ", ..." * (
+                len(levels) > 6
+            )
             return (
                 f"it is not among the column's categories ({shown}). List it in categories, or set "
                 "handle_unknown='missing'."
@@ -68,10 +75,12 @@ class LevelledClasses(LatentClasses):
             return given
         if not isinstance(tables, (list, tuple, np.ndarray)) or len(tables) != len(book.columns):
             raise ValueError(
-                f"probabilities_init must list an array for each of the {len(book.columns)} discrete columns."
+                f"probabilities_init must list {len(book.columns)} arrays, one a discrete column."
             )
         parts = [
-            settings.check_shares(f"probabilities_init[{j}]", table, (self.n_components, len(levels)))
+            settings.check_shares(
+                f"probabilities_init[{j}]", table, (self.n_components, len(levels))
+            )
             for j, (table, levels) in enumerate(zip(tables, book.categories, strict=True))
         ]
         return {**given, "probabilities": np.hstack([np.empty((self.n_components, 0)), *parts])}
@@ -80,7 +89,9 @@ class LevelledClasses(LatentClasses):
         """For `from_parameters`: a column whose categories are not given has 0, 1, 2 and so on."""
         given, names = by_column(self, "categories", self.categories), feature_names(self)
         if len(self.probabilities_init) != len(columns):
-            raise ValueError(f"probabilities must list an array for each of the {len(columns)} discrete columns.")
+            raise ValueError(
+                f"probabilities must list an array for each of the {len(columns)} discrete columns."
+            )
         self.categories = {
             j: check_levels(given.get(j, range(np.shape(table)[-1])), column_name(names, j))
             for j, table in zip(columns.tolist(), self.probabilities_init, strict=True)
@@ -99,11 +110,6 @@ class LevelledClasses(LatentClasses):
     def _draw_measurements(self, seed: int, n_samples: int) -> Array:
         return np.empty((n_samples, 0))
 
-    def _for_parts_of(self, X: Any, sample_weight: Array | None) -> Self:
-        whole = clone(self)
-        whole._check_settings()
-        cells, weights, _ = whole._counted(whole._read(X, reset=True), sample_weight, None)
-        return clone(self).set_params(**whole._shared_settings(cells, weights, whole._learn_codebook(cells)))
-
-    def _shared_settings(self, cells: Cells, weights: Array | None, book: Codebook) -> dict[str, Any]:
+    def _shared_settings(self, rows: Answers, weights: Array | None) -> dict[str, Any]:
+        book = self._codebook()
         return {"categories": dict(zip(book.columns.tolist(), book.categories, strict=True))}

@@ -41,10 +41,14 @@ class Parzen:
         return sums - log_norm
 
     def _sums(self, X: Array, floors: Array, left_out: Array | None) -> Array:
-        return kernels.parzen_log_sums(X, self.tree, self.kernel, self.bandwidth, self.rtol, floors, left_out)
+        return kernels.parzen_log_sums(
+            X, self.tree, self.kernel, self.bandwidth, self.rtol, floors, left_out
+        )
 
-    def _add_images(self, X: Array, rows: Array, floors: Array, left_out: Array | None, sums: Array) -> None:
-        """A reflection takes a row further from every point, so only images that count have more."""
+    def _add_images(
+        self, X: Array, rows: Array, floors: Array, left_out: Array | None, sums: Array
+    ) -> None:
+        """Each reflection is further from every point, so a negligible image has no more."""
         assert self.bounds is not None
         images, owners, direct = X[rows], rows, sums[rows]
         first, others = rows[0], np.zeros(rows[-1] - rows[0] + 1)
@@ -55,15 +59,17 @@ class Parzen:
                 while len(whose) and math.isfinite(wall):
                     bounced = bounced.copy()
                     bounced[:, j], wall = 2 * wall - bounced[:, j], wall + step
-                    logs = self._sums(bounced, floors[whose], None if left_out is None else left_out[whose])
+                    logs = self._sums(
+                        bounced, floors[whose], None if left_out is None else left_out[whose]
+                    )
                     others += np.bincount(whose - first, np.exp(logs - sums[whose]), len(others))
                     counts = logs > floors[whose]
                     bounced, whose = bounced[counts], whose[counts]
                     found.append((bounced, whose))
                     if sum(len(part[1]) for part in found) > MOST_IMAGES * len(rows):
                         raise ValueError(
-                            f"A row has over {MOST_IMAGES} mirror images within the kernel's reach. "
-                            "Use a smaller bandwidth, or bounds on fewer columns."
+                            f"A row has over {MOST_IMAGES} mirror images within the kernel's "
+                            "reach. Use a smaller bandwidth, or bounds on fewer columns."
                         )
             images, owners = (np.concatenate(parts) for parts in zip(*found, strict=True))
         sums[rows] = direct + np.log1p(others[rows - first])
@@ -80,7 +86,9 @@ def fold(X: Array, bounds: Array) -> Array:
     return np.clip(X, *bounds, out=X)
 
 
-def left_out_bandwidth(X: Array, weights: Array, kernel: str, bounds: Array | None, guess: float) -> float:
+def left_out_bandwidth(
+    X: Array, weights: Array, kernel: str, bounds: Array | None, guess: float
+) -> float:
     """Maximises Σ w log p(x | the other rows).
 
     A row is left out with all its copies, or else ties would draw the bandwidth to 0.
@@ -96,9 +104,15 @@ def left_out_bandwidth(X: Array, weights: Array, kernel: str, bounds: Array | No
     parzen = Parzen(tree, kernel, guess, bounds, rtol=1e-7)
 
     def loss(log_bandwidth: float) -> float:
-        logs = replace(parzen, bandwidth=guess * math.exp(log_bandwidth)).log_densities(queries, places)
+        logs = replace(parzen, bandwidth=guess * math.exp(log_bandwidth)).log_densities(
+            queries, places
+        )
         # Until a bounded kernel reaches a neighbour of every row, wider is better.
-        return -float((shares * logs).sum() / shares.sum()) if logs.min() > -np.inf else 1e9 * (100 - log_bandwidth)
+        return (
+            -float((shares * logs).sum() / shares.sum())
+            if logs.min() > -np.inf
+            else 1e9 * (100 - log_bandwidth)
+        )
 
     widest = math.inf if bounds is None else math.log(np.ptp(bounds, axis=0).min() / guess)
     centre, step = min(0.0, widest), 0.5

@@ -19,7 +19,9 @@ def log_volume(kernel: str, d: int) -> float:
         return ball + math.lgamma(d + 1)
     # The mean over the ball, where E[r^m] = d / (d + m). The cosine's series has terms to spare.
     m = np.arange(0, 40, 2)
-    cosine = ((-1.0) ** (m // 2) * np.exp(m * math.log(math.pi / 2) - gammaln(m + 1)) * d / (d + m)).sum()
+    cosine = (
+        (-1.0) ** (m // 2) * np.exp(m * math.log(math.pi / 2) - gammaln(m + 1)) * d / (d + m)
+    ).sum()
     means = {"tophat": 1, "epanechnikov": 2 / (d + 2), "linear": 1 / (d + 1), "cosine": cosine}
     return ball + math.log(means[kernel])
 

@@ -85,7 +85,7 @@ def predictive_model(covariance_type: str, weights: Array, q: Posterior) -> Gaus
 
 
 class VariationalEM(Problem[Posterior, Posterior]):
-    """An iteration's objective is the bound after its update, which `statistics` therefore makes."""
+    """The objective is the bound after an update, which `statistics` therefore makes."""
 
     def __init__(self, rows: GaussianRows, prior: Prior, held: Held, tol: float) -> None:
         self.rows, self.prior, self.held = rows, prior, held

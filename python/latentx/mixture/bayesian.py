@@ -158,12 +158,16 @@ class BayesianGaussianMixture(GaussianComponents):
         kind = self.covariance_type
         shape = _covariances.covariances_shape(kind, k, d)
         covariances = settings.check_numbers("covariances", covariances, shape)
-        alpha = settings.check_above("weight_concentration", weight_concentration, (2, k) if has_sticks else (k,))
+        alpha = settings.check_above(
+            "weight_concentration", weight_concentration, (2, k) if has_sticks else (k,)
+        )
         q = Posterior(
             alpha.T if has_sticks else alpha[None],
             settings.check_above("mean_precision", mean_precision, (k,)),
             means,
-            settings.check_above("degrees_of_freedom", degrees_of_freedom, () if kind == "tied" else (k,), d - 1),
+            settings.check_above(
+                "degrees_of_freedom", degrees_of_freedom, () if kind == "tied" else (k,), d - 1
+            ),
             covariances,
             _covariances.factors_of_covariances(kind, covariances, "covariances"),
         )
@@ -188,13 +192,17 @@ class BayesianGaussianMixture(GaussianComponents):
 
         def twins_in_use(q: Posterior) -> bool:
             used = q.mean_precision - prior.mean_precision > 0.01 * rows.total / len(q.means)
-            variances = _covariances.variances_of(rows.covariance_type, q.covariances, q.means.shape)
+            variances = _covariances.variances_of(
+                rows.covariance_type, q.covariances, q.means.shape
+            )
             return not held.masks and has_twins(q.means[used], variances[used])
 
         run = self._best_run(problem, starts, self._posterior, twins_in_use)
         self.lower_bound_, self.lower_bounds_ = problem.bound(run.parameters), run.objectives
         self._store(run.parameters, prior.has_sticks, rows.X.dtype)
-        self._n_free = _covariances.n_parameters(rows.covariance_type, rows.X.shape[1], list(map(held.n_free, HELD)))
+        self._n_free = _covariances.n_parameters(
+            rows.covariance_type, rows.X.shape[1], list(map(held.n_free, HELD))
+        )
         self.weight_concentration_prior_ = prior.concentration
         self.mean_precision_prior_, self.mean_prior_ = prior.mean_precision, prior.mean
         self.degrees_of_freedom_prior_, self.covariance_prior_ = prior.degrees, prior.scale[()]
@@ -207,7 +215,9 @@ class BayesianGaussianMixture(GaussianComponents):
             value = getattr(self, name)
             return default if value is None else float(settings.check_above(name, value, (), least))
 
-        scale = self._default_scale(rows) if self.covariance_prior is None else self.covariance_prior
+        scale = (
+            self._default_scale(rows) if self.covariance_prior is None else self.covariance_prior
+        )
         scale, log_determinant = _covariances.check_one("covariance_prior", kind, scale, d)
         mean = rows.center if self.mean_prior is None else self.mean_prior
         return Prior(
@@ -225,7 +235,9 @@ class BayesianGaussianMixture(GaussianComponents):
         kind = "tied" if _covariances.has_matrices(rows.covariance_type) else rows.covariance_type
         spread = rows.pooled(kind)[2] * (rows.total / max(rows.total - 1, rows.total / 2))
         floors, center = rows.with_a_floor().floors, rows.center[None]
-        floored, _, singular = kernels.gaussian_factorize(kind, center, spread, floors, np.dtype(np.float64))
+        floored, _, singular = kernels.gaussian_factorize(
+            kind, center, spread, floors, np.dtype(np.float64)
+        )
         scale = floored if singular.any() else spread
         return scale if kind == "tied" else scale[0]
 
@@ -234,12 +246,16 @@ class BayesianGaussianMixture(GaussianComponents):
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        settings.check_choice("weight_concentration_prior_type", self.weight_concentration_prior_type, *_PRIOR_TYPES)
+        settings.check_choice(
+            "weight_concentration_prior_type", self.weight_concentration_prior_type, *_PRIOR_TYPES
+        )
 
     def _store(self, q: Posterior, has_sticks: bool, dtype: np.dtype[Any]) -> None:
         weights = mean_weights(q.concentration, has_sticks)
         self._store_components([weights, q.means, q.covariances, q.precisions_cholesky], dtype)
-        self.weight_concentration_ = tuple(q.concentration.T.copy()) if has_sticks else q.concentration[0]
+        self.weight_concentration_ = (
+            tuple(q.concentration.T.copy()) if has_sticks else q.concentration[0]
+        )
         self.mean_precision_, self.degrees_of_freedom_ = q.mean_precision, q.degrees[()]
 
     def _has_sticks(self) -> bool:
@@ -272,10 +288,18 @@ class BayesianGaussianMixture(GaussianComponents):
 
 
 def broad_student(
-    reader: Estimator, X: Any, weights: Array | None, covariance_type: str, narrower: list[Array], scale: float, degrees: float
+    reader: Estimator,
+    X: Any,
+    weights: Array | None,
+    covariance_type: str,
+    narrower: list[Array],
+    scale: float,
+    degrees: float,
 ) -> BayesianGaussianMixture:
     """Student's t with the covariance of `broad_gaussian` for its scale matrix."""
-    kind, means, scales = broad_gaussian(new_rows(reader, X), weights, covariance_type, narrower, scale)
+    kind, means, scales = broad_gaussian(
+        new_rows(reader, X), weights, covariance_type, narrower, scale
+    )
     wishart = degrees + means.shape[1] - 1
     return BayesianGaussianMixture.from_parameters(
         [1.0],

@@ -1,6 +1,6 @@
 """The mixture of independent binary features."""
 
-from collections.abc import Mapping
+import math
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core import frames, settings
 from .._core.backend import kernels
-from .._core.diagnosis import column_name
+from .._core.cells import bad_cell
 from .._core.estimator import public
 from .._core.inputs import feature_names, new_rows, training_rows
 from .._core.types import Array, Names, Table
@@ -18,6 +18,8 @@ from ._class_base import LatentClasses
 from ._codebook import Codebook, binary_codebook, row_blocks
 
 _NOT_BINARY = "a binary column holds 0, 1 or NaN. Set binarize, or use CategoricalMixture."
+#: Past this share of stored cells, packed bits are quicker than a sparse matrix, and smaller.
+_PACKED_DENSITY = 0.1
 
 
 class _SparseCells:
@@ -32,20 +34,21 @@ class _SparseCells:
     def encode(self, threshold: float | None) -> Answers:
         X = self.block
         if threshold is not None and threshold < 0:
-            raise ValueError("binarize must not be negative for sparse X: that would make it dense.")
+            raise ValueError(
+                "binarize must not be negative for sparse X: that would make it dense."
+            )
         values = binarized(X.data, threshold)
-        starts, columns, digits, radix = X.indptr.astype(np.int64), X.indices, np.int32(1), 2
+        starts, columns, radix = X.indptr.astype(np.int64), X.indices, 2
+        digits: Array | int = 1
         if not (ones := values == 1).all():
             holes = np.isnan(values)
             if (bad := ~(ones | holes | (values == 0))).any():
                 row = np.searchsorted(starts, bad.argmax(), side="right") - 1
-                raise ValueError(
-                    f"X has a value in row {row if self.row_numbers is None else self.row_numbers[row]}, "
-                    f"{column_name(self.names, columns[bad][0])} that cannot be used, {values[bad][0]:g}: {_NOT_BINARY}"
-                )
+                row = row if self.row_numbers is None else self.row_numbers[row]
+                raise bad_cell(row, self.names, columns[bad][0], values[bad][0].item(), _NOT_BINARY)
             stored = np.flatnonzero(ones | holes)
-            starts, columns, radix = np.searchsorted(stored, starts), columns[stored], 2 + holes.any()
-            digits += holes[stored]
+            starts, columns = np.searchsorted(stored, starts), columns[stored]
+            digits, radix = np.int32(1) + holes[stored], 2 + int(holes.any())
         slots = columns.astype(np.int32) * np.int32(radix) + digits
         return Answers(np.full(X.shape[1], radix), starts, slots)
 
@@ -139,8 +142,10 @@ class BernoulliMixture(LatentClasses):
         self.verbose = verbose
 
     @classmethod
-    def from_parameters(cls, weights: Any, means: Any, *, feature_names: Any = None, **params: Any) -> Self:
-        """A mixture that is ready to use. `params` go to the constructor; `fit` starts from here."""
+    def from_parameters(
+        cls, weights: Any, means: Any, *, feature_names: Any = None, **params: Any
+    ) -> Self:
+        """A mixture that is ready to use, and a start for `fit`; `params` go to the constructor."""
         means = settings.check_numbers("means", means, (None, None))
         weights = settings.check_shares("weights", weights, means.shape[:1])
         self = cls(len(means), weights_init=weights, means_init=means, **params)
@@ -158,7 +163,8 @@ class BernoulliMixture(LatentClasses):
         With `binarize`, only the holes become 0 or 1; the other values stay as they are.
         """
         cells = self._read(X, reset=False)
-        responsibilities, means = self._scores_of(self._encode(cells), "responsibilities"), self.means_
+        shares = self._scores_of(self._encode(cells), "responsibilities")
+        means = self.means_
 
         def guesses(chances: Array) -> Array:
             return chances if expected else (chances > 0.5).astype(np.float64)
@@ -166,20 +172,21 @@ class BernoulliMixture(LatentClasses):
         if isinstance(cells, _SparseCells):
             filled = cells.block.copy()
             holes = np.flatnonzero(np.isnan(filled.data))
-            rows = np.searchsorted(filled.indptr, holes, side="right") - 1
-            filled.data[holes] = guesses(np.einsum("ik,ki->i", responsibilities[rows], means[:, filled.indices[holes]]))
+            own = shares[np.searchsorted(filled.indptr, holes, side="right") - 1]
+            filled.data[holes] = guesses(
+                np.einsum("ik,ki->i", own, means[:, filled.indices[holes]])
+            )
             filled.eliminate_zeros()
             return filled
         if cells.block is not None and not frames.is_frame(X):
             filled = np.array(cells.block)
             for rows in row_blocks(*filled.shape) if filled.dtype.kind == "f" else ():
-                np.copyto(filled[rows], guesses(responsibilities[rows] @ means), where=np.isnan(filled[rows]))
+                np.copyto(filled[rows], guesses(shares[rows] @ means), where=np.isnan(filled[rows]))
             return filled
-        columns = ((j, cells.column(j).holes()) for j in range(cells.shape[1]))
-        fills: Mapping[int, tuple[Array, Array]] = {
-            j: (holes, guesses(responsibilities[holes] @ means[:, j])) for j, holes in columns if holes.any()
-        }
-        return cells.filled(fills)
+        masks = enumerate(cells.column(j).holes() for j in range(cells.shape[1]))
+        return cells.filled(
+            {j: (at, guesses(shares[at] @ means[:, j])) for j, at in masks if at.any()}
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -191,7 +198,9 @@ class BernoulliMixture(LatentClasses):
             return super()._read(X, reset=reset)
         X = (training_rows if reset else new_rows)(self, X, accept_sparse=True)
         if X.shape[1] > 2**29:
-            raise ValueError(f"X has {X.shape[1]} columns, but the most is 2**29. Drop the empty ones.")
+            raise ValueError(
+                f"X has {X.shape[1]} columns, but the most is 2**29. Drop the empty ones."
+            )
         return _SparseCells(X, feature_names(self))
 
     def _learn_codebook(self, cells: Any) -> Codebook:
@@ -202,6 +211,12 @@ class BernoulliMixture(LatentClasses):
             return cells.encode(self.binarize)
         return encode(cells, self._codebook(), lambda _: _NOT_BINARY, threshold=self.binarize)
 
+    def _encode_for_fit(self, cells: Any) -> Answers:
+        rows = self._encode(cells)
+        if rows.cells.ndim == 1 and len(rows.cells) > _PACKED_DENSITY * math.prod(cells.shape):
+            return encode(cells, self._codebook(), lambda _: _NOT_BINARY, threshold=self.binarize)
+        return rows
+
     def _check_settings(self) -> None:
         super()._check_settings()
         if self.binarize is not None:
@@ -210,7 +225,9 @@ class BernoulliMixture(LatentClasses):
     def _given_start(self) -> dict[str, Array]:
         given = super()._given_start()
         if self.means_init is not None:
-            means = settings.check_numbers("means_init", self.means_init, (self.n_components, self.n_features_in_))
+            means = settings.check_numbers(
+                "means_init", self.means_init, (self.n_components, self.n_features_in_)
+            )
             if means.min() < 0 or means.max() > 1:
                 raise ValueError("The means, or means_init, are probabilities, from 0 to 1.")
             given["probabilities"] = np.stack([1 - means, means], axis=2).reshape(len(means), -1)

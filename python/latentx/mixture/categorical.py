@@ -91,13 +91,18 @@ class CategoricalMixture(LevelledClasses):
         self.verbose = verbose
 
     @classmethod
-    def from_parameters(cls, weights: Any, probabilities: Any, *, feature_names: Any = None, **params: Any) -> Self:
+    def from_parameters(
+        cls, weights: Any, probabilities: Any, *, feature_names: Any = None, **params: Any
+    ) -> Self:
         """A mixture that is ready to use. `params` go to the constructor; `fit` starts from here.
 
         A column whose `categories` are not given has the levels 0, 1, 2 and so on.
         """
         weights = settings.check_shares("weights", weights, (None,))
-        tables = [settings.check_shares("probabilities", table, (len(weights), None)) for table in probabilities]
+        tables = [
+            settings.check_shares("probabilities", table, (len(weights), None))
+            for table in probabilities
+        ]
         self = cls(len(weights), weights_init=weights, probabilities_init=tables, **params)
         self._name_features(len(tables), feature_names)
         return self._adopt_levels(np.arange(len(tables)))

@@ -99,7 +99,9 @@ class MixtureClassifier(ClassifierMixin, Estimator):
             self.mixtures_.append(fit)
         self.background_, self._background_weight = None, float(self.background_weight)
         if self.background_weight:
-            self.background_ = template._background(X, weights, self.mixtures_, self.background_scale)
+            self.background_ = template._background(
+                X, weights, self.mixtures_, self.background_scale
+            )
         return self
 
     def predict(self, X: Any) -> Array:
@@ -129,7 +131,9 @@ class MixtureClassifier(ClassifierMixin, Estimator):
 
     def _check_settings(self) -> None:
         if isinstance(self.mixture, type) or not hasattr(self._mixture(), "_background"):
-            raise ValueError(f"mixture must be a latentx mixture or KernelDensity, not {self.mixture!r}.")
+            raise ValueError(
+                f"mixture must be a latentx mixture or KernelDensity, not {self.mixture!r}."
+            )
         settings.check_positive("background_scale", self.background_scale)
         settings.check_amount("background_weight", self.background_weight)
         if self.background_weight >= 1:

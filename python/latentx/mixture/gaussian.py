@@ -173,14 +173,23 @@ class GaussianMixture(GaussianComponents):
         self._check_settings()
         shape = _covariances.covariances_shape(self.covariance_type, *means.shape)
         covariances = settings.check_numbers("covariances", covariances, shape)
-        factors = _covariances.factors_of_covariances(self.covariance_type, covariances, "covariances")
+        factors = _covariances.factors_of_covariances(
+            self.covariance_type, covariances, "covariances"
+        )
         self._name_features(means.shape[1], feature_names)
         self._store_components([weights, means, covariances, factors], means.dtype)
         self.precisions_init = self.precisions_.copy()
         return self
 
     def _density(self) -> GaussianModel:
-        return self._fitted_type(), self.weights_, self.means_, self.precisions_cholesky_, None, None
+        return (
+            self._fitted_type(),
+            self.weights_,
+            self.means_,
+            self.precisions_cholesky_,
+            None,
+            None,
+        )
 
     def _objective_name(self) -> str:
         return "log-likelihood" if self.covariance_prior is None else "log posterior"
@@ -204,7 +213,9 @@ class GaussianMixture(GaussianComponents):
         held.require(HELD if self._continues() else given)
         if kind == "tied":
             held.require_whole("covariances")
-        step = GaussianUpdate(kind, rows.floors, dtype, held, self.min_eigenvalue, self._prior(rows))
+        step = GaussianUpdate(
+            kind, rows.floors, dtype, held, self.min_eigenvalue, self._prior(rows)
+        )
         problem = GaussianEM(rows, step, self.tol)
 
         def starts(method: str) -> Iterator[Gaussians]:
@@ -222,7 +233,9 @@ class GaussianMixture(GaussianComponents):
         def has_free_twins(fit: Gaussians) -> bool:
             if "means" in given or (held.masks and self._continues()):
                 return False
-            return has_twins(fit.means, _covariances.variances_of(kind, fit.covariances, fit.means.shape))
+            return has_twins(
+                fit.means, _covariances.variances_of(kind, fit.covariances, fit.means.shape)
+            )
 
         run = self._best_run(problem, starts, last_fit, has_free_twins)
         fitted = run.parameters
@@ -266,6 +279,10 @@ class GaussianMixture(GaussianComponents):
         self, X: Any, sample_weight: Array | None, fits: Sequence[Self], scale: float
     ) -> Mixture:
         rows, spreads = new_rows(fits[0], X), [fit.covariances_ for fit in fits]
-        kind, means, covariances = broad_gaussian(rows, sample_weight, self.covariance_type, spreads, scale)
+        kind, means, covariances = broad_gaussian(
+            rows, sample_weight, self.covariance_type, spreads, scale
+        )
         names = getattr(fits[0], "feature_names_in_", None)
-        return self.from_parameters([1.0], means, covariances, covariance_type=kind, feature_names=names)
+        return self.from_parameters(
+            [1.0], means, covariances, covariance_type=kind, feature_names=names
+        )

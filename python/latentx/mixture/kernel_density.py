@@ -97,20 +97,20 @@ class KernelDensity(Estimator):
     @atomic
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Store the rows. A weight of w counts as w copies of its row; `y` is ignored."""
-        self._check_settings()
-        X, names = np.asarray(training_rows(self, X), np.float64), feature_names(self)
-        explain_not_finite(X, names=names)
-        weights = check_weights(sample_weight, len(X))
-        weights = np.ones(len(X)) if weights is None else weights
-        self._bounds = self._checked_bounds(X, weights)
-        if not weights.all():
-            X, weights = X[weights > 0], weights[weights > 0]
+        X, weights = self._counted_rows(X, sample_weight)
         self.bandwidth_ = self._chosen_bandwidth(X, weights)
-        if not self._is_euclidean() and (np.ndim(self.bandwidth_) or self.bounds is not None or _is(self.bandwidth, "loo")):
-            raise ValueError(f"metric={self.metric!r} takes one bandwidth, not 'loo', and no bounds.")
+        if not self._is_euclidean() and (
+            np.ndim(self.bandwidth_) or self.bounds is not None or _is(self.bandwidth, "loo")
+        ):
+            raise ValueError(
+                f"metric={self.metric!r} takes one bandwidth, not 'loo', and no bounds."
+            )
         if self._bounds is not None and (self.bandwidth_ > 10 * np.ptp(self._bounds, axis=0)).any():
             raise ValueError("The bandwidth is over 10 times the width of the bounds. Lower it.")
-        self._tree, self._order = kernels.parzen_tree(self._scaled(X), weights / weights.sum())
+        self._tree, order = kernels.parzen_tree(self._scaled(X), weights / weights.sum())
+        self._places = np.empty_like(order)
+        self._places[order] = np.arange(len(order))
+        self._cumulative = None if weights.min() == weights.max() else weights.cumsum()
         self.__dict__.pop("tree_", None)
         if not self._is_euclidean():
             _ = self.tree_  # Only the tree can check the metric's parameters.
@@ -133,36 +133,44 @@ class KernelDensity(Estimator):
         """Independent rows in float64, from any kernel, which is taken to be Euclidean."""
         check_is_fitted(self)
         settings.check_count("n_samples", n_samples, 1)
-        settings.check_memory(24.0 * n_samples * self.n_features_in_, f"{n_samples} rows", "Draw fewer at a time.")
-        places = np.empty_like(self._order)
-        places[self._order] = np.arange(len(places))
-        weights = self._tree[1].ravel()[places]
+        settings.check_memory(
+            24.0 * n_samples * self.n_features_in_, f"{n_samples} rows", "Draw fewer at a time."
+        )
         with RandomStream(random_state) as stream:
             uniforms = stream.random_sample(n_samples)
-            if weights.min() == weights.max():
-                rows = (uniforms * len(weights)).astype(np.intp)
+            if self._cumulative is None:
+                rows = (uniforms * len(self._places)).astype(np.intp)
             else:
-                rows = np.searchsorted((total := weights.cumsum())[:-1], uniforms * total[-1])
+                rows = np.searchsorted(self._cumulative[:-1], uniforms * self._cumulative[-1])
             X = draw_offsets(self.kernel, n_samples, self.n_features_in_, stream)
         X *= self.bandwidth_
-        X += self._points(places[rows])
+        X += self._points(self._places[rows])
         return X if self._bounds is None else fold(X, self._bounds)
 
     @cached_property
     def tree_(self) -> Any:
         check_is_fitted(self)
         on_boxes = self.algorithm != "ball_tree" and self.metric in KDTree.valid_metrics
-        places = np.argsort(self._order)
         return (KDTree if on_boxes else BallTree)(
-            self._points(places),
+            self._points(self._places),
             metric=self.metric,
             leaf_size=self.leaf_size,
-            sample_weight=self._tree[1].ravel()[places],
+            sample_weight=self._tree[1].ravel()[self._places],
             **(self.metric_params or {}),
         )
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "tree_"}
+
+    def _counted_rows(self, X: Any, sample_weight: Any) -> tuple[Array, Array]:
+        """The checked rows of positive weight, and their weights. Records the bounds."""
+        self._check_settings()
+        X = np.asarray(training_rows(self, X), np.float64)
+        explain_not_finite(X, names=feature_names(self))
+        weights = check_weights(sample_weight, len(X))
+        weights = np.ones(len(X)) if weights is None else weights
+        self._bounds = self._checked_bounds(X, weights)
+        return (X, weights) if weights.all() else (X[weights > 0], weights[weights > 0])
 
     def _is_euclidean(self) -> bool:
         params = self.metric_params or {}
@@ -174,13 +182,21 @@ class KernelDensity(Estimator):
 
     def _points(self, places: Array) -> Array:
         leaves, lanes = np.divmod(places, self._tree[1].shape[1])
-        return self._tree[0][leaves, :, lanes] * (self.bandwidth_ if np.ndim(self.bandwidth_) else 1)
+        return self._tree[0][leaves, :, lanes] * (
+            self.bandwidth_ if np.ndim(self.bandwidth_) else 1
+        )
 
     def _log_densities(self, X: Array) -> Array:
         if not self._is_euclidean():
             explain_not_finite(X, names=feature_names(self))
             return self.tree_.kernel_density(
-                X, self.bandwidth_, self.kernel, self.atol, self.rtol, self.breadth_first, return_log=True
+                X,
+                self.bandwidth_,
+                self.kernel,
+                self.atol,
+                self.rtol,
+                self.breadth_first,
+                return_log=True,
             )
         width, log_scale = self.bandwidth_, 0.0
         if isinstance(width, np.ndarray):
@@ -196,7 +212,9 @@ class KernelDensity(Estimator):
         settings.check_choice("algorithm", self.algorithm, "auto", "kd_tree", "ball_tree")
         settings.check_choice("kernel", self.kernel, *KERNELS)
         trees = ["kd_tree", "ball_tree"] if self.algorithm == "auto" else [self.algorithm]
-        settings.check_choice("metric", self.metric, *(name for tree in trees for name in VALID_METRICS[tree]))
+        settings.check_choice(
+            "metric", self.metric, *(name for tree in trees for name in VALID_METRICS[tree])
+        )
         settings.check_amount("atol", self.atol)
         settings.check_amount("rtol", self.rtol)
         settings.check_flag("breadth_first", self.breadth_first)
@@ -211,7 +229,9 @@ class KernelDensity(Estimator):
         try:
             given = np.broadcast_to(np.array(self.bounds, np.float64), (X.shape[1], 2)).T
         except (TypeError, ValueError):
-            raise ValueError("bounds must be (low, high), or a list of one such pair for each feature.") from None
+            raise ValueError(
+                "bounds must be (low, high), or a list of one such pair for each feature."
+            ) from None
         bounds = np.where(np.isnan(given), [[-np.inf], [np.inf]], given)
         if not (bounds[0] < bounds[1]).all():
             raise ValueError("Each low of bounds must be below its high.")
@@ -219,7 +239,7 @@ class KernelDensity(Estimator):
             row, j = np.argwhere(outside)[0]
             raise ValueError(
                 f"X has {X[row, j]:g} in row {row}, {column_name(feature_names(self), j)}, outside "
-                f"the bounds from {bounds[0, j]:g} to {bounds[1, j]:g}. Widen them, or drop that row."
+                f"the bounds from {bounds[0, j]:g} to {bounds[1, j]:g}. Widen them, or drop it."
             )
         return bounds
 
@@ -229,10 +249,14 @@ class KernelDensity(Estimator):
             shape = (d,) if np.ndim(self.bandwidth) else ()
             given = settings.check_above("bandwidth", self.bandwidth, shape)
             return given if shape else float(given)
-        means, variances, _ = column_spread(X, weights, each=self.per_feature, names=feature_names(self))
+        means, variances, _ = column_spread(
+            X, weights, each=self.per_feature, names=feature_names(self)
+        )
         # Rows that are all equal have no spread; their size is the only scale there is.
         overall = math.sqrt(variances.mean()) or float(np.abs(means).max()) or 1.0
-        units = np.where(variances > 0, np.sqrt(variances), overall) if self.per_feature else overall
+        units = (
+            np.where(variances > 0, np.sqrt(variances), overall) if self.per_feature else overall
+        )
         # Counts are copies. Weights that are only proportions count for their effective number.
         n = max(weights.sum(), weights.sum() ** 2 / np.square(weights).sum())
         factor = float(n * ((d + 2) / 4 if self.bandwidth == "silverman" else 1)) ** (-1 / (d + 4))
@@ -242,9 +266,12 @@ class KernelDensity(Estimator):
         return factor * units
 
     def _for_parts_of(self, X: Any, sample_weight: Array | None) -> Self:
+        clone(self)._counted_rows(X, sample_weight)
         return clone(self)
 
-    def _background(self, X: Any, sample_weight: Array | None, fits: Sequence[Self], scale: float) -> Mixture:
+    def _background(
+        self, X: Any, sample_weight: Array | None, fits: Sequence[Self], scale: float
+    ) -> Mixture:
         """Student's t, whose tails outlast those of every kernel."""
         spreads = [np.reshape(np.square(fit.bandwidth_), (1, -1)) for fit in fits]
         return broad_student(fits[0], X, sample_weight, "diag", spreads, scale, 1.0)

@@ -25,7 +25,7 @@ from ._held import Held
 from ._levelled import LevelledClasses
 
 _TYPES = ("continuous", "binary", "categorical")
-_TEXT = "the column is continuous. Make that cell NaN, or set the column's column_types to 'categorical'."
+_TEXT = "the column is continuous. Make that cell NaN, or call it 'categorical' in column_types."
 
 
 @public
@@ -83,7 +83,9 @@ class MixedTypeMixture(LevelledClasses):
     (['continuous', 'binary'], [[22.0], [62.0]])
     """
 
-    _HELD: ClassVar[dict[str, str]] = {name: name for name in ("weights", "probabilities", "means", "variances")}
+    _HELD: ClassVar[dict[str, str]] = {
+        name: name for name in ("weights", "probabilities", "means", "variances")
+    }
 
     def __init__(
         self,
@@ -140,21 +142,26 @@ class MixedTypeMixture(LevelledClasses):
     ) -> Self:
         """A mixture that is ready to use. `params` go to the constructor; `fit` starts from here.
 
-        `column_types` lists every column. One whose `categories` are not given has 0, 1, 2 and so on.
+        `column_types` lists every column. Levels not given in `categories` are 0, 1, 2 and so on.
         """
         weights = settings.check_shares("weights", weights, (None,))
         self = cls(
             len(weights),
             column_types=list(column_types),
             weights_init=weights,
-            probabilities_init=[settings.check_shares("probabilities", table, (len(weights), None)) for table in probabilities],
+            probabilities_init=[
+                settings.check_shares("probabilities", table, (len(weights), None))
+                for table in probabilities
+            ],
             means_init=np.array(means),
             variances_init=np.array(variances),
             **params,
         )
         self._name_features(len(column_types), feature_names)
         types = self._given_types()
-        return self._adopt_levels(np.flatnonzero([types.get(j) != "continuous" for j in range(len(column_types))]))
+        return self._adopt_levels(
+            np.flatnonzero([types.get(j) != "continuous" for j in range(len(column_types))])
+        )
 
     @property
     def discrete_columns_(self) -> Array:
@@ -186,10 +193,13 @@ class MixedTypeMixture(LevelledClasses):
         given = by_column(self, "categories", self.categories)
         types = {**dict.fromkeys(given, "categorical"), **self._given_types()}
         discrete = np.flatnonzero(
-            [types[j] != "continuous" if j in types else _looks_discrete(cells, j) for j in range(cells.shape[1])]
+            [
+                types[j] != "continuous" if j in types else _looks_discrete(cells, j)
+                for j in range(cells.shape[1])
+            ]
         )
         categories = learn_levels(cells, discrete, given)
-        for place, (j, levels) in enumerate(zip(discrete, categories, strict=True)):
+        for place, (j, levels) in enumerate(zip(discrete.tolist(), categories, strict=True)):
             if types.get(j) == "binary" and len(levels) > 2:
                 raise ValueError(
                     f"column_types calls {column_name(cells.names, j)} binary, but it has "
@@ -204,14 +214,18 @@ class MixedTypeMixture(LevelledClasses):
         if not len(continuous):
             return answers
         measurements = cells.numbers(continuous, _TEXT)
-        return answers._replace(measurements=measurements, has_holes=bool(np.isnan(measurements).any()))
+        return answers._replace(
+            measurements=measurements, has_holes=bool(np.isnan(measurements).any())
+        )
 
     def _floors(self, measurements: Array, weights: Array | None) -> Array:
         names, continuous = feature_names(self), self._continuous()
         own_names = continuous.tolist() if names is None else np.asarray(names)[continuous]
         return GaussianRows(measurements, weights, None, "diag", self.reg_covar, own_names).floors
 
-    def _gaussian_step(self, rows: Answers, weights: Array | None, held: Held) -> GaussianUpdate | None:
+    def _gaussian_step(
+        self, rows: Answers, weights: Array | None, held: Held
+    ) -> GaussianUpdate | None:
         if rows.measurements is None:
             check_floors(self.reg_covar, 0)
             return None
@@ -260,25 +274,34 @@ class MixedTypeMixture(LevelledClasses):
     def _draw_measurements(self, seed: int, n_samples: int) -> Array:
         if not self.means_.size:
             return super()._draw_measurements(seed, n_samples)
-        return kernels.gaussian_sample("diag", self.weights_, self.means_, self.variances_, seed, n_samples)[0]
+        return kernels.gaussian_sample(
+            "diag", self.weights_, self.means_, self.variances_, seed, n_samples
+        )[0]
 
-    def _shared_settings(self, cells: Cells, weights: Array | None, book: Codebook) -> dict[str, Any]:
-        shared, self._book = super()._shared_settings(cells, weights, book), tuple(book)
-        continuous = self._continuous()
-        shared["column_types"] = dict.fromkeys(continuous.tolist(), "continuous")
-        if len(continuous) and isinstance(self.reg_covar, str):
-            shared["reg_covar"] = self._floors(cells.numbers(continuous, _TEXT), weights)
+    def _shared_settings(self, rows: Answers, weights: Array | None) -> dict[str, Any]:
+        shared = super()._shared_settings(rows, weights)
+        shared["column_types"] = dict.fromkeys(self._continuous().tolist(), "continuous")
+        if rows.measurements is not None and isinstance(self.reg_covar, str):
+            shared["reg_covar"] = self._floors(rows.measurements, weights)
         return shared
 
-    def _background(self, X: Any, sample_weight: Array | None, fits: Sequence[Self], scale: float) -> Mixture | None:
+    def _background(
+        self, X: Any, sample_weight: Array | None, fits: Sequence[Self], scale: float
+    ) -> Mixture | None:
         """Broad in the continuous columns, with the pooled frequencies in the others."""
         if not fits[0].means_.size:
             return None
-        starts = dict.fromkeys(["weights_init", "probabilities_init", "means_init", "variances_init", "fixed"])
-        pooled = clone(self).set_params(n_components=1, **starts).fit(X, sample_weight=sample_weight)
+        starts = dict.fromkeys(
+            ["weights_init", "probabilities_init", "means_init", "variances_init", "fixed"]
+        )
+        pooled = (
+            clone(self).set_params(n_components=1, **starts).fit(X, sample_weight=sample_weight)
+        )
         measurements = pooled._read(X, reset=False).numbers(pooled.continuous_columns_, _TEXT)
         spreads = [fit.variances_ for fit in fits]
-        _, pooled.means_, pooled.variances_ = broad_gaussian(measurements, sample_weight, "diag", spreads, scale)
+        _, pooled.means_, pooled.variances_ = broad_gaussian(
+            measurements, sample_weight, "diag", spreads, scale
+        )
         return pooled
 
 

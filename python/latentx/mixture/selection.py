@@ -69,7 +69,7 @@ def select_n_components(
     --------
     >>> import numpy as np
     >>> from latentx import GaussianMixture, select_n_components
-    >>> X = np.random.default_rng(0).normal(size=(300, 2)) + np.repeat([[0], [6], [12]], 100, axis=0)
+    >>> X = np.random.default_rng(0).normal(size=(300, 2)) + np.repeat([0, 6, 12], 100)[:, None]
     >>> best, table = select_n_components(GaussianMixture(random_state=0), X, range(1, 6))
     >>> best.n_components
     3
@@ -79,15 +79,25 @@ def select_n_components(
     estimator._check_settings()
     settings.check_choice("criterion", criterion, "bic", "aic", "icl", "held-out")
     X = X.tocsr() if sparse.issparse(X) else as_table(X)
-    weights, grid = check_weights(sample_weight, X.shape[0]), _grid(estimator, X, candidates, covariance_types)
+    weights, grid = (
+        check_weights(sample_weight, X.shape[0]),
+        _grid(estimator, X, candidates, covariance_types),
+    )
     folds = []
     if criterion == "held-out":
-        splitter = KFold(cv, shuffle=True, random_state=0) if isinstance(cv, (int, np.integer)) else check_cv(cv)
+        splitter = (
+            KFold(cv, shuffle=True, random_state=0)
+            if isinstance(cv, (int, np.integer))
+            else check_cv(cv)
+        )
         folds = list(splitter.split(X))
 
-    rows, best, least = [], None, (True, np.inf)
+    rows: list[dict[str, Any]] = []
+    best, least = None, (True, np.inf)
     for choice in grid:
-        candidate = estimator._for_comparison(total_weight(weights, X.shape[0])).set_params(**choice)
+        candidate = estimator._for_comparison(total_weight(weights, X.shape[0])).set_params(
+            **choice
+        )
         # The table tells how each candidate ended; only the chosen one is warned about.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             row = {**choice, **_report(candidate.fit(X, sample_weight=weights), X, weights)}
@@ -105,7 +115,9 @@ def select_n_components(
     return Selection(best, {**table, "chosen": np.arange(len(rows)) == chosen})
 
 
-def _grid(estimator: Mixture, X: Any, candidates: Any, covariance_types: Any) -> list[dict[str, Any]]:
+def _grid(
+    estimator: Mixture, X: Any, candidates: Any, covariance_types: Any
+) -> list[dict[str, Any]]:
     sizes = list(candidates) if isinstance(candidates, Iterable) else []
     if not sizes:
         raise ValueError("candidates must list some numbers of components, such as range(1, 9).")
@@ -116,7 +128,9 @@ def _grid(estimator: Mixture, X: Any, candidates: Any, covariance_types: Any) ->
         return [{"n_components": size} for size in sizes]
     types = [covariance_types] if isinstance(covariance_types, str) else list(covariance_types)
     if not types or not hasattr(estimator, "covariance_type"):
-        raise ValueError("covariance_types must list some types, and is for Gaussian mixtures only.")
+        raise ValueError(
+            "covariance_types must list some types, and is for Gaussian mixtures only."
+        )
     for kind in types:
         clone(estimator).set_params(covariance_type=kind)._check_settings()
     return [{"n_components": size, "covariance_type": kind} for size, kind in product(sizes, types)]
@@ -134,12 +148,18 @@ def _report(fit: Mixture, X: Any, weights: Array | None) -> dict[str, Any]:
     }
 
 
-def _held_out(template: Mixture, X: Any, weights: Array | None, folds: list[tuple[Array, Array]]) -> float:
+def _held_out(
+    template: Mixture, X: Any, weights: Array | None, folds: list[tuple[Array, Array]]
+) -> float:
     shares = np.ones(X.shape[0]) if weights is None else weights
     total = counted = 0.0
     for train, test in folds:
         if len(test := np.asarray(test)[shares[test] > 0]):
-            fit = clone(template).fit(_safe_indexing(X, train), sample_weight=None if weights is None else weights[train])
-            total += fit.score(_safe_indexing(X, test), sample_weight=shares[test]) * shares[test].sum()
+            fit = clone(template).fit(
+                _safe_indexing(X, train), sample_weight=None if weights is None else weights[train]
+            )
+            total += (
+                fit.score(_safe_indexing(X, test), sample_weight=shares[test]) * shares[test].sum()
+            )
             counted += shares[test].sum()
     return total / counted

@@ -5,14 +5,18 @@ not finite.
 """
 
 from .core.column_moments import column_moments
-from .core.exp_log import exp_nonpositive, log
-from .core.rows import is_canonical
 from .core.eigenvalues import floor_eigenvalues
+from .core.exp_log import exp_nonpositive, log
 from .core.hole_patterns import hole_patterns
+from .core.rows import is_canonical
 from .mixture.answers import pack_answers, survey_levels
-from .mixture.latent_class import class_log_likelihood, class_sample, class_scores, class_statistics, class_update
-from .mixture.parzen import parzen_log_sums, parzen_tree
-from .mixture.gaussian import gaussian_impute, gaussian_log_likelihood, gaussian_moments, gaussian_scores, gaussian_statistics
+from .mixture.gaussian import (
+    gaussian_impute,
+    gaussian_log_likelihood,
+    gaussian_moments,
+    gaussian_scores,
+    gaussian_statistics,
+)
 from .mixture.gaussian_factorize import factor_products, gaussian_factorize, precision_factors
 from .mixture.gaussian_sample import gaussian_sample
 from .mixture.kmeans import (
@@ -25,5 +29,46 @@ from .mixture.kmeans import (
     kmeans_update,
 )
 from .mixture.kmeans_seed import kmeans_seed
+from .mixture.latent_class import (
+    class_log_likelihood,
+    class_sample,
+    class_scores,
+    class_statistics,
+    class_update,
+)
+from .mixture.parzen import parzen_log_sums, parzen_tree
 
-__all__ = ['class_log_likelihood', 'class_sample', 'class_scores', 'class_statistics', 'class_update', 'column_moments', 'exp_nonpositive', 'factor_products', 'floor_eigenvalues', 'gaussian_factorize', 'gaussian_impute', 'gaussian_log_likelihood', 'gaussian_moments', 'gaussian_sample', 'gaussian_scores', 'gaussian_statistics', 'hole_patterns', 'is_canonical', 'kmeans_assign', 'kmeans_distances', 'kmeans_farthest', 'kmeans_inertia', 'kmeans_predict', 'kmeans_seed', 'kmeans_totals', 'kmeans_update', 'log', 'pack_answers', 'parzen_log_sums', 'parzen_tree', 'precision_factors', 'survey_levels']
+__all__ = [
+    "class_log_likelihood",
+    "class_sample",
+    "class_scores",
+    "class_statistics",
+    "class_update",
+    "column_moments",
+    "exp_nonpositive",
+    "factor_products",
+    "floor_eigenvalues",
+    "gaussian_factorize",
+    "gaussian_impute",
+    "gaussian_log_likelihood",
+    "gaussian_moments",
+    "gaussian_sample",
+    "gaussian_scores",
+    "gaussian_statistics",
+    "hole_patterns",
+    "is_canonical",
+    "kmeans_assign",
+    "kmeans_distances",
+    "kmeans_farthest",
+    "kmeans_inertia",
+    "kmeans_predict",
+    "kmeans_seed",
+    "kmeans_totals",
+    "kmeans_update",
+    "log",
+    "pack_answers",
+    "parzen_log_sums",
+    "parzen_tree",
+    "precision_factors",
+    "survey_levels",
+]

@@ -16,7 +16,11 @@ def survey_levels(X: Array, most_levels: int) -> tuple[Array, Array, Array] | No
     sizes = [len(values) for values in levels]
     if max(sizes) > most_levels:
         return None
-    return np.concatenate(levels), np.cumsum([0, *sizes], dtype=np.int64), np.isnan(X).any(axis=0)
+    return (
+        np.concatenate(levels),
+        np.cumsum([0, *sizes], dtype=np.int64),
+        np.asarray(np.isnan(X).any(axis=0)),
+    )
 
 
 def pack_answers(
@@ -33,7 +37,7 @@ def pack_answers(
         ranks = np.searchsorted(known[:-1], column)
         absent = np.where(np.isnan(column) | lenient, len(known), len(known) + 1)
         digits[j] = np.where(known[ranks] == column, ranks, absent)
-    if (bad := digits.T >= radices).any():
+    if (bad := radices <= digits.T).any():
         return None, int(bad.argmax())
     codes = [
         np.ravel_multi_index(tuple(digits[first:end]), tuple(radices[first:end]), order="F")

@@ -18,7 +18,11 @@ def gaussian_scores(X: Array, has_holes: bool, model: GaussianModel, output: str
 
 
 def gaussian_log_likelihood(
-    X: Array, has_holes: bool, sample_weight: Array | None, labels: Array | None, model: GaussianModel
+    X: Array,
+    has_holes: bool,
+    sample_weight: Array | None,
+    labels: Array | None,
+    model: GaussianModel,
 ) -> float:
     """Σ w log p(x), with log p(x, k) for the rows that are labelled k."""
     log_densities, _ = normalise(log_joint(X, has_holes, model)[0], labels)
@@ -26,7 +30,11 @@ def gaussian_log_likelihood(
 
 
 def gaussian_statistics(
-    X: Array, has_holes: bool, sample_weight: Array | None, labels: Array | None, model: GaussianModel
+    X: Array,
+    has_holes: bool,
+    sample_weight: Array | None,
+    labels: Array | None,
+    model: GaussianModel,
 ) -> tuple[float, Moments]:
     """The E-step: the log-likelihood, and the expected moments under the responsibilities."""
     joint, given = log_joint(X, has_holes, model)
@@ -54,7 +62,9 @@ def gaussian_moments(
     """
     labelled = memberships.ndim == 1
     shares = memberships == np.arange(len(centers))[:, None] if labelled else memberships.T
-    return expected_moments(X, None, covariance_type, centers, shares * weights_of(X, sample_weight))
+    return expected_moments(
+        X, None, covariance_type, centers, shares * weights_of(X, sample_weight)
+    )
 
 
 def expected_moments(
@@ -87,4 +97,8 @@ def expected_moments(
 
     if covariance_type == "tied":
         return counts, means, np.tensordot(counts / counts.sum(), covariances, axes=1)
-    return counts, means, covariances.mean(axis=1) if covariance_type == "spherical" else covariances
+    return (
+        counts,
+        means,
+        covariances.mean(axis=1) if covariance_type == "spherical" else covariances,
+    )

@@ -30,7 +30,9 @@ def log_joint(X: Array, has_holes: bool, model: GaussianModel) -> tuple[Array, C
             shapes = -distances / 2 - half_width * np.log(2 * np.pi)
         else:
             nu = degrees[:, None]
-            shapes = gammaln(nu / 2 + half_width) - gammaln(nu / 2) - half_width * np.log(nu * np.pi)
+            shapes = (
+                gammaln(nu / 2 + half_width) - gammaln(nu / 2) - half_width * np.log(nu * np.pi)
+            )
             shapes = shapes - (nu / 2 + half_width) * np.log1p(distances / nu)
         log_weights = np.log(weights) + (0 if log_factors is None else log_factors)
         return log_weights[:, None] - log_determinants / 2 + shapes, given

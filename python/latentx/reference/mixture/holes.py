@@ -38,7 +38,9 @@ def conditionals(X: Array, means: Array, factors: Array) -> Conditionals:
         M, o = np.flatnonzero(holes[rows[0]]), np.flatnonzero(~holes[rows[0]])
         lower = np.linalg.cholesky(covariances[:, o[:, None], o])
         residuals = (X[rows][:, o] - means[:, None, o]).swapaxes(1, 2)
-        solved = np.linalg.solve(lower, np.concatenate([residuals, covariances[:, o[:, None], M]], 2))
+        solved = np.linalg.solve(
+            lower, np.concatenate([residuals, covariances[:, o[:, None], M]], 2)
+        )
         whitened, gains = solved[:, :, : len(rows)], solved[:, :, len(rows) :]
         distances[:, rows] = np.square(whitened).sum(axis=1)
         log_determinants[:, rows] = 2 * np.log(np.diagonal(lower, 0, 1, 2)).sum(1, keepdims=True)

@@ -1,0 +1,53 @@
+"""The scripts in examples/ run, and show what they say they show."""
+
+import re
+import runpy
+import sys
+
+import pytest
+
+from support import ROOT
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    def run_script(name, *others, draws=True):
+        picture = tmp_path / "picture.png"
+        monkeypatch.setattr(sys, "argv", [name, str(picture), *map(str, others)])
+        runpy.run_path(ROOT / f"examples/{name}.py", run_name="__main__")
+        assert not draws or picture.read_bytes().startswith(b"\x89PNG")
+        return capsys.readouterr().out
+
+    return run_script
+
+
+def percentages(text):
+    return [float(number) for number in re.findall(r"([\d.]+)%", text)]
+
+
+def test_demo(run):
+    shown = run("demo")
+    assert "the same component for 100.00% of the pixels" in shown
+    assert all(side in shown for side in ["latentx", "NumPy reference", "scikit-learn"])
+
+
+def test_questionnaires_are_clustered_about_as_well_as_by_the_truth(run):
+    fitted, true = percentages(run("questionnaires", draws=False))
+    assert fitted > max(true - 3, 82)
+
+
+def test_small_digits_form_clusters_of_one_digit(run):
+    assert percentages(run("digits"))[0] > 75
+
+
+def test_5000_digits_form_clusters_of_one_digit(run, data_folder):
+    shown = run("digits", data_folder / "digits.npz")
+    assert shown.startswith("5000 images")
+    assert percentages(shown)[0] > 62
+
+
+def test_the_background_removes_false_confidence(run):
+    assert run("background").splitlines() == [
+        "without the background: accuracy 1.00, p(red) at (40, -40) 1.00",
+        "with the background: accuracy 1.00, p(red) at (40, -40) 0.50",
+    ]
