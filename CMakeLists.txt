@@ -43,7 +43,7 @@ pybind11_add_module(_cpu cpp/bindings/cpu.cpp)
 target_compile_definitions(_cpu PRIVATE $<$<BOOL:${LATENTX_X86_64}>:LATENTX_X86_64>)
 install(TARGETS _cpu DESTINATION latentx)
 
-file(GLOB kernels CONFIGURE_DEPENDS cpp/core/*.cpp cpp/mixture/*.cpp)
+file(GLOB kernels CONFIGURE_DEPENDS cpp/core/*.cpp cpp/membership/*.cpp cpp/mixture/*.cpp)
 file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 list(FILTER bindings EXCLUDE REGEX "/cpu\\.cpp$")
 

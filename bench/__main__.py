@@ -7,13 +7,13 @@ from sklearn.exceptions import ConvergenceWarning
 
 import latentx
 
-from . import bayesian, gaussian, holes, kmeans, latent_class, parzen
+from . import bayesian, cliques, gaussian, holes, kmeans, latent_class, parzen
 from .harness import HEADER, measure
 from .machine import measure_machine
 
 MODELS = {
     module.__name__.removeprefix("bench."): module.workloads
-    for module in (gaussian, kmeans, bayesian, holes, latent_class, parzen)
+    for module in (gaussian, kmeans, bayesian, holes, latent_class, parzen, cliques)
 }
 SUITES = ("targets", "shapes", "calls", "scaling")
 

@@ -27,7 +27,7 @@ class Case:
     #: The ratio is that of the fastest peer.
     peers: dict[str, Call]
     #: Raises unless (our result, another side's result) show the same work.
-    agree: Callable[[Any, Any], None]
+    agree: Callable[[Any, Any], None] = lambda ours, theirs: None
     target: float | None = None
     #: The dense algorithm's arithmetic and reads. Skipped work can take the share past 100%.
     flops: float = 0
@@ -37,6 +37,9 @@ class Case:
     #: What to run a peer under, by its name.
     contexts: dict[str, Callable[[], AbstractContextManager[Any]]] = field(default_factory=dict)
     note: str = ""
+    #: With no peer: the seconds to stay under, and what to say of our result. It raises if wrong.
+    deadline: float | None = None
+    describe: Callable[[Any], str] | None = None
 
 
 def against_reference(call: Call, target: float | None = None) -> Case:
@@ -101,10 +104,15 @@ def measure(name: str, case: Case, machine: Machine, repeats: int, with_referenc
     reference = "-"
     if with_reference and case.with_reference:
         with latentx.backend("reference"):
-            timing = time_call(case.ours, repeats)
+            timing = time_call(case.ours, 1)
         case.agree(ours.result, timing.result)
         reference = _duration(timing.seconds)
 
+    if case.describe:
+        late = "!" * (ours.seconds > (case.deadline or ours.seconds))
+        target = f"{late}{case.deadline:g} s" if case.deadline else ""
+        times = f"{_duration(ours.seconds):>9}{reference:>10}{target:>25}"
+        return f"{name:<58}{times}{ours.megabytes:>9.0f}{'':>19}{case.describe(ours.result)}"
     fastest = min(peers.values(), key=lambda timing: timing.seconds)
     ratio = fastest.seconds / ours.seconds
     target = "" if case.target is None else f"{'!' * (ratio < case.target)}{case.target:g}×"

@@ -10,6 +10,8 @@ from latentx import (
     BayesianGaussianMixture,
     BernoulliMixture,
     CategoricalMixture,
+    CliqueCovariance,
+    CliqueDecomposition,
     GaussianMixture,
     KernelDensity,
     KMeans,
@@ -93,14 +95,24 @@ MODELS = [
     Model(MixedTypeMixture(2, n_init=4, random_state=0), SIZES, mixed),
     Model(KernelDensity(bandwidth="scott"), ("bandwidth", [1.0, 3.0])),
     Model(MixtureClassifier(), ("background_weight", [0, 1e-4]), targets=alternating),
+    Model(
+        CliqueCovariance(edges=[(0, 1), (1, 2)]),
+        ("assume_centered", [False, True]),
+        for_checks={"edges": None},
+    ),
+]
+#: These take a graph in place of rows, so only some of the contract's tests apply.
+GRAPH_MODELS = [
+    CliqueDecomposition(random_state=0),
+    CliqueDecomposition(3, random_state=0),
+    CliqueDecomposition(30, method="variational", random_state=0),
 ]
 
 
 def outputs(fitted, X):
-    """The results of every method that takes only rows."""
-    names = ["predict", "predict_proba", "score_samples", "transform"] + ["score"] * (
-        not is_classifier(fitted)
-    )
+    """The results of every method that takes only rows, or pairs of nodes."""
+    names = ["predict", "predict_proba", "score_samples", "transform", "edge_probability"]
+    names += [] if is_classifier(fitted) else ["score"]
     return [getattr(fitted, name)(X) for name in names if hasattr(fitted, name)]
 
 

@@ -19,7 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
 import latentx
-from estimators import MODELS, codes, expected_failures, outputs
+from estimators import GRAPH_MODELS, MODELS, codes, expected_failures, outputs
 from support import assert_identical, may_not_converge
 
 
@@ -35,12 +35,13 @@ def assert_same_outputs(first, X, second, Y, tolerance):
 
 def test_every_public_estimator_is_listed():
     classes = {name for name in latentx.__all__ if isinstance(getattr(latentx, name), type)}
-    assert {type(model.make()).__name__ for model in MODELS} == classes
+    listed = [model.estimator for model in MODELS] + GRAPH_MODELS
+    assert {type(estimator).__name__ for estimator in listed} == classes
 
 
 @may_not_converge
 @parametrize_with_checks(
-    [model.make().set_params(**model.for_checks) for model in MODELS],
+    [model.make().set_params(**model.for_checks) for model in MODELS] + GRAPH_MODELS,
     expected_failed_checks=expected_failures,
 )
 def test_scikit_learn_checks(estimator, check):

@@ -51,3 +51,9 @@ def test_the_background_removes_false_confidence(run):
         "without the background: accuracy 1.00, p(red) at (40, -40) 1.00",
         "with the background: accuracy 1.00, p(red) at (40, -40) 0.50",
     ]
+
+
+def test_groups_of_political_books_follow_their_leanings(run, data_folder):
+    shown = run("political_books", data_folder / "polbooks.gml")
+    assert shown.startswith("139 cliques")
+    assert percentages(shown)[0] > 85

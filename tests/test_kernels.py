@@ -17,6 +17,13 @@ from support import ROOT, assert_identical
 TOLERANCES = {np.float64: 1e-10, np.float32: 2e-4}
 #: The arguments that a kernel writes, and whether they are part of its result.
 WRITTEN = {"kmeans_assign": {3: True, 4: False}}
+WITHOUT_TWINS = {
+    "get_num_threads",
+    "set_num_threads",
+    "clique_cover",
+    "clique_needed",
+    "clique_polish",
+}
 
 
 @pytest.fixture(params=extension.instruction_sets())
@@ -90,7 +97,8 @@ def test_backends_and_stub_have_the_same_signatures(native):
         name: list(inspect.signature(getattr(reference, name)).parameters)
         for name in reference.__all__
     }
-    assert declared == bound == {**twins, "get_num_threads": [], "set_num_threads": ["count"]}
+    assert declared == bound
+    assert twins == {name: bound[name] for name in bound.keys() - WITHOUT_TWINS}
 
 
 @pytest.mark.parametrize("dtype", TOLERANCES)

@@ -30,6 +30,17 @@ void require_shape(const py::array& array, const Shape& shape, const char* name)
                         ", but " + describe(shape.data(), shape.size()) + " is needed");
 }
 
+Array<std::int64_t> starts_input(py::handle object, Index length, Index least, Index most,
+                                 const char* name) {
+  Array<std::int64_t> starts = input<std::int64_t>(object, {length}, name);
+  const std::int64_t* const at = starts.data();
+  bool fits = at[0] == 0;
+  for (Index i = 1, n = starts.size(); i < n; ++i)
+    fits &= at[i] >= 0 && at[i] - at[i - 1] >= least && at[i] - at[i - 1] <= most;
+  if (!fits) throw py::value_error(std::string(name) + " has a step out of range");
+  return starts;
+}
+
 void require_labels(const std::int32_t* labels, Index count, std::int32_t least,
                     Index n_components) {
   std::int32_t low = 0, high = 0;

@@ -53,6 +53,10 @@ T* in_place(py::handle object, Index length, const char* name) {
   return array.mutable_data();
 }
 
+// 0 = starts[0] <= starts[1] <= ..., in steps from `least` to `most`.
+Array<std::int64_t> starts_input(py::handle object, Index length, Index least, Index most,
+                                 const char* name);
+
 void require_labels(const std::int32_t* labels, Index count, std::int32_t least,
                     Index n_components);
 

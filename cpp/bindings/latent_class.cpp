@@ -12,17 +12,6 @@ void require(bool holds, const char* message) {
   if (!holds) throw py::value_error(message);
 }
 
-// 0 = starts[0] <= starts[1] <= ..., in steps from `least` to `most`.
-Integers starts_input(py::handle object, Index length, Index least, Index most, const char* name) {
-  Integers starts = input<std::int64_t>(object, {length}, name);
-  const std::int64_t* const at = starts.data();
-  bool fits = at[0] == 0;
-  for (Index i = 1, n = starts.size(); i < n; ++i)
-    fits &= at[i] >= 0 && at[i] - at[i - 1] >= least && at[i] - at[i - 1] <= most;
-  if (!fits) throw py::value_error(std::string(name) + " has a step out of range");
-  return starts;
-}
-
 Integers offsets_input(py::handle object, Index length) {
   return starts_input(object, length, 1, kMostCodes - 1, "offsets");
 }

@@ -106,6 +106,7 @@ PYBIND11_MODULE(LATENTX_MODULE, module) {
   module.def("hole_patterns", bind_hole_patterns, "X"_a);
   bind_elementwise(module, "exp_nonpositive", [](auto x) { return exp_nonpositive(x); });
   bind_elementwise(module, "log", [](auto x) { return log(x); });
+  bind_cliques(module);
   bind_gaussian(module);
   bind_kmeans(module);
   bind_latent_class(module);

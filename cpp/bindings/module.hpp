@@ -10,6 +10,7 @@ namespace latentx::bindings {
 // Runs a kernel with the GIL released. On the main thread, Ctrl-C stops it.
 void run_released(const std::function<void()>& kernel);
 
+void bind_cliques(py::module_& module);
 void bind_gaussian(py::module_& module);
 void bind_kmeans(py::module_& module);
 void bind_latent_class(py::module_& module);

@@ -17,6 +17,18 @@ inline double uniform_at(std::uint64_t seed, std::uint64_t counter) {
   return std::bit_cast<double>(z >> 12 | std::bit_cast<std::uint64_t>(1.0)) - (1 - 0x1p-53);
 }
 
+// Those numbers in turn, for a search that is sequential by nature.
+class Draws {
+ public:
+  explicit Draws(std::uint64_t seed) : seed_(seed) {}
+
+  double uniform() { return uniform_at(seed_, counter_++); }
+  Index below(Index n) { return Index(uniform() * double(n)); }
+
+ private:
+  std::uint64_t seed_, counter_ = 0;
+};
+
 // The index that a uniform number picks from cumulative weights, by a search with no branches.
 inline Index draw_index(const double* cumulative, Index count, double uniform) {
   const double level = uniform * cumulative[count - 1];

@@ -7,6 +7,8 @@ from ._core.backend import backend
 from ._core.config import show_config
 
 if TYPE_CHECKING:
+    from .membership.clique_covariance import CliqueCovariance
+    from .membership.cliques import CliqueDecomposition
     from .mixture.bayesian import BayesianGaussianMixture
     from .mixture.bernoulli import BernoulliMixture
     from .mixture.categorical import CategoricalMixture
@@ -21,6 +23,8 @@ __all__ = [
     "BayesianGaussianMixture",
     "BernoulliMixture",
     "CategoricalMixture",
+    "CliqueCovariance",
+    "CliqueDecomposition",
     "GaussianMixture",
     "KMeans",
     "KernelDensity",
@@ -37,6 +41,8 @@ _MODULES = {
     "BayesianGaussianMixture": ".mixture.bayesian",
     "BernoulliMixture": ".mixture.bernoulli",
     "CategoricalMixture": ".mixture.categorical",
+    "CliqueCovariance": ".membership.clique_covariance",
+    "CliqueDecomposition": ".membership.cliques",
     "GaussianMixture": ".mixture.gaussian",
     "KMeans": ".mixture.kmeans",
     "KernelDensity": ".mixture.kernel_density",

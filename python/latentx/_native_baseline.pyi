@@ -12,6 +12,8 @@ from ._core.types import (
     ClassModel,
     ClassRows,
     GaussianModel,
+    Lists,
+    Memberships,
     Moments,
     ParzenTree,
     Table,
@@ -103,4 +105,26 @@ def parzen_log_sums(
     rtol: float,
     log_atols: Array,
     left_out: Array | None,
+) -> Array: ...
+def clique_sweeps(
+    graph: Lists,
+    memberships: Memberships,
+    switches: Array,
+    beta: float,
+    threshold: float,
+    n_sweeps: int,
+    seed: int,
+) -> Memberships: ...
+def clique_switches(
+    graph: Lists, memberships: Memberships, switches: Array, beta: float, a: float, b: float
+) -> Array: ...
+def clique_log_likelihood(
+    graph: Lists, memberships: Memberships, switches: Array, beta: float
+) -> float: ...
+def clique_cover(graph: Lists, most: int, effort: float, seed: int) -> tuple[Lists, int]: ...
+def clique_needed(graph: Lists, groups: Lists) -> Array: ...
+def clique_polish(graph: Lists, starts: list[Lists], effort: float, seed: int) -> list[Lists]: ...
+def fit_clique_blocks(sample: Array, precision: Array, cliques: Lists, blocks: Array) -> Array: ...
+def fit_conditionally(
+    sample: Array, precision: Array, graph: Lists, covariance: Array
 ) -> Array: ...

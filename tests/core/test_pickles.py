@@ -3,9 +3,9 @@
 import pickle
 import pickletools
 
-import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.base import clone
 
 from estimators import MODELS, outputs
 from latentx import KMeans
@@ -41,5 +41,11 @@ def test_stored_models_open_whole_and_answer_as_they_did(path):
     for fitted, X, expected in pickle.loads(path.read_bytes()):
         for ours, theirs in zip(outputs(fitted, X), expected, strict=True):
             assert_allclose(ours, theirs, rtol=1e-9, atol=1e-12)
-        fresh = next(m for m in MODELS if type(m.estimator) is type(fitted))
-        assert vars(fitted).keys() >= vars(fresh.fit(np.asarray(fresh.data()))).keys()
+        assert vars(fitted).keys() >= vars(fitted_afresh(fitted)).keys()
+
+
+def fitted_afresh(stored):
+    if hasattr(stored, "nodes_"):
+        return clone(stored).fit(stored.reconstruct())
+    model = next(model for model in MODELS if type(model.estimator) is type(stored))
+    return model.fit(model.data())

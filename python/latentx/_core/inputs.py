@@ -55,7 +55,7 @@ def new_rows(estimator: Estimator, X: Any, *, accept_sparse: bool = False) -> Ta
 
 def _convert(estimator: Estimator, X: Any, *, reset: bool, accept_sparse: bool) -> Table:
     if accept_sparse and sparse.issparse(X) and X.ndim == 2:
-        X = _checked_csr(X)
+        X = checked_csr(X)
     elif np.ma.is_masked(X):
         X = X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
     try:
@@ -72,7 +72,7 @@ def _convert(estimator: Estimator, X: Any, *, reset: bool, accept_sparse: bool) 
         raise
 
 
-def _checked_csr(X: Any) -> Any:
+def checked_csr(X: Any) -> Any:
     """CSR with indices in range and no cell stored twice. The caller's arrays are not written."""
     try:
         if X.format == "coo":

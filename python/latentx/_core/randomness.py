@@ -45,6 +45,11 @@ class RandomStream:
             _spare.append(self._stream)
 
 
+def draw_seed(stream: np.random.RandomState) -> int:
+    """For a kernel's own stream."""
+    return int(stream.random_sample() * 2**53)
+
+
 def shuffled_rows(stream: np.random.RandomState, n_rows: int, count: int) -> Array:
     """The rows of `stream.choice(n_rows, count, replace=False)`, in less memory."""
     rows = np.arange(n_rows, dtype=np.min_scalar_type(n_rows))

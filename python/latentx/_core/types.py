@@ -34,3 +34,9 @@ ClassModel: TypeAlias = tuple[Array, Array, Array, Array, Array]
 
 #: The points (leaves, d, 64), their weights (leaves, 64), and the nodes' boxes (nodes, 2, d).
 ParzenTree: TypeAlias = tuple[Array, Array, Array]
+
+#: Rising lists of vertices, end to end: where each starts (int64), and the vertices (int32).
+Lists: TypeAlias = tuple[Array, Array]
+
+#: The `Lists` of each group's possible members, and the probability of each.
+Memberships: TypeAlias = tuple[Array, Array, Array]

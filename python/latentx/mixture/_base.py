@@ -13,7 +13,7 @@ from .._core import em, settings
 from .._core.estimator import Estimator
 from .._core.inputs import check_labels, check_weights
 from .._core.progress import Progress
-from .._core.randomness import RandomStream
+from .._core.randomness import RandomStream, draw_seed
 from .._core.types import Array
 
 
@@ -87,7 +87,7 @@ class Mixture(DensityMixin, Estimator, ABC):
         n_bytes = 8.0 * n_samples * (getattr(self, "n_features_in_", 1) + 1)
         settings.check_memory(n_bytes, f"{n_samples} rows", "Draw fewer at a time.")
         with RandomStream(self.random_state if random_state is None else random_state) as stream:
-            seed = int(stream.random_sample() * 2**53)
+            seed = draw_seed(stream)
         return self._draw(seed, int(n_samples))
 
     @abstractmethod

@@ -4,11 +4,14 @@ Everything is computed in float64. A kernel raises OverflowError if a row gives 
 not finite.
 """
 
+from .._core.extension import native
 from .core.column_moments import column_moments
 from .core.eigenvalues import floor_eigenvalues
 from .core.exp_log import exp_nonpositive, log
 from .core.hole_patterns import hole_patterns
 from .core.rows import is_canonical
+from .membership.covariance import fit_clique_blocks, fit_conditionally
+from .membership.variational import clique_log_likelihood, clique_sweeps, clique_switches
 from .mixture.answers import pack_answers, survey_levels
 from .mixture.gaussian import (
     gaussian_impute,
@@ -38,15 +41,25 @@ from .mixture.latent_class import (
 )
 from .mixture.parzen import parzen_log_sums, parzen_tree
 
+# Discrete searches have no twin. Enumeration of tiny cases is their oracle.
+clique_cover = native.clique_cover
+clique_needed = native.clique_needed
+clique_polish = native.clique_polish
+
 __all__ = [
     "class_log_likelihood",
     "class_sample",
     "class_scores",
     "class_statistics",
     "class_update",
+    "clique_log_likelihood",
+    "clique_sweeps",
+    "clique_switches",
     "column_moments",
     "exp_nonpositive",
     "factor_products",
+    "fit_clique_blocks",
+    "fit_conditionally",
     "floor_eigenvalues",
     "gaussian_factorize",
     "gaussian_impute",

@@ -1,0 +1,1 @@
+"""Models in which an item belongs to several groups."""
