@@ -401,7 +401,7 @@ def _(dtype):
 
 
 def random_graph(n, density, rng):
-    upper = sparse.triu(sparse.random_array((n, n), density=density, rng=rng) > 0, 1)
+    upper = sparse.csr_array(np.triu(rng.random((n, n)) < density, 1))
     adjacency = (upper + upper.T).tocsr().sorted_indices()
     return adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int32)
 
