@@ -444,7 +444,8 @@ def covariance_problems(dtype):
     for d, density in [(1, 0), (4, 0.5), (19, 0.2), (43, 0.7)]:
         variances = 1 + rng.random(d)
         sample = np.cov(blobs(5 * d, d, 2, spread=0.5).T).reshape(d, d)
-        yield sample, np.diag(1 / variances), random_graph(d, density, rng), np.diag(variances)
+        graph, order = random_graph(d, density, rng), rng.permutation(d).astype(np.int32)
+        yield sample, np.diag(1 / variances), graph, order, np.diag(variances)
 
 
 @case("fit_clique_blocks")

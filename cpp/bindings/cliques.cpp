@@ -115,14 +115,15 @@ py::array needed(const py::tuple& graph, const py::tuple& groups) {
   return flags;
 }
 
-py::list polish(const py::tuple& graph, const py::list& starts, double effort, std::uint64_t seed) {
+py::list polish(const py::tuple& graph, const py::list& starts, Index n_groups, double effort,
+                std::uint64_t seed) {
   const ListsInput neighbours(graph);
   std::vector<Groups> all;
   for (const py::handle start : starts) {
     all.push_back(ListsInput(start.cast<py::tuple>(), neighbours.view.count).groups());
-    if (all.back().empty()) throw py::value_error("a start has no groups");
   }
-  run_released([&] { clique_polish(Graph(neighbours.view), all, effort, seed); });
+  if (n_groups < 1) throw py::value_error("n_groups must be positive");
+  run_released([&] { clique_polish(Graph(neighbours.view), all, n_groups, effort, seed); });
   py::list results;
   for (Groups& groups : all) results.append(tuple_of(std::move(groups)));
   return results;
@@ -147,14 +148,17 @@ py::array blocks_of(const py::array& sample, py::handle precision, const py::tup
 }
 
 py::array conditionally(py::handle sample, py::handle precision, const py::tuple& graph,
-                        py::handle covariance) {
+                        py::handle order, py::handle covariance) {
   const ListsInput neighbours(graph);
   const Shape shape{neighbours.view.count, neighbours.view.count};
   const auto S = input<double>(sample, shape, "sample"),
              K = input<double>(precision, shape, "precision");
+  const auto turns = input<Vertex>(order, {shape[0]}, "order");
+  require_labels(turns.data(), shape[0], 0, shape[0]);
   Array<double> out(shape, input<double>(covariance, shape, "covariance").data());
   run_released([&, values = out.mutable_data()] {
-    fit_conditionally(S.data(), K.data(), neighbours.view, values);
+    fit_conditionally(S.data(), K.data(), neighbours.view, {turns.data(), turns.data() + shape[0]},
+                      values);
   });
   return out;
 }
@@ -170,9 +174,9 @@ void bind_cliques(py::module_& module) {
              "beta"_a);
   module.def("clique_cover", cover, "graph"_a, "most"_a, "effort"_a, "seed"_a);
   module.def("clique_needed", needed, "graph"_a, "groups"_a);
-  module.def("clique_polish", polish, "graph"_a, "starts"_a, "effort"_a, "seed"_a);
+  module.def("clique_polish", polish, "graph"_a, "starts"_a, "n_groups"_a, "effort"_a, "seed"_a);
   module.def("fit_clique_blocks", blocks_of, "sample"_a, "precision"_a, "cliques"_a, "blocks"_a);
-  module.def("fit_conditionally", conditionally, "sample"_a, "precision"_a, "graph"_a,
+  module.def("fit_conditionally", conditionally, "sample"_a, "precision"_a, "graph"_a, "order"_a,
              "covariance"_a);
 }
 

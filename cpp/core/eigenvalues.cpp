@@ -9,17 +9,26 @@ namespace latentx {
 
 void floor_eigenvalues(const double* matrices, Index count, Index d, double floor, double* out) {
   parallel_for(Blocks(count, 1, double(d) * double(d) * double(4 * d + 200)), [&] {
-    return [&, trial = Eigen::MatrixXd()](Index c, Index) mutable {
+    return [&, trial = Eigen::MatrixXd(), root = Eigen::MatrixXd()](Index c, Index) mutable {
       Eigen::Map<Eigen::MatrixXd> matrix(out + c * d * d, d, d);
       trial = matrix = Eigen::Map<const Eigen::MatrixXd>(matrices + c * d * d, d, d);
       trial.diagonal().array() -= floor;
       if (cholesky_in_place(trial)) return;
-      // Adding only the shortfalls leaves the other directions as precise as they were.
+      // The least eigenvalues are the greatest of (matrix + floor I)⁻¹, where they keep their
+      // digits however the columns are scaled.
       trial = matrix;
+      trial.diagonal().array() += floor;
+      const bool is_inverted = floor > 0 && cholesky_in_place(trial);
+      if (is_inverted) invert_lower(trial, root);
+      trial = is_inverted ? Eigen::MatrixXd(root.transpose() * root) : Eigen::MatrixXd(matrix);
       const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(trial);
-      for (Index j = 0; j < d && solver.eigenvalues()[j] < floor; ++j) {
-        const Eigen::VectorXd lift =
-            std::sqrt(floor - solver.eigenvalues()[j]) * solver.eigenvectors().col(j);
+      // Adding only the shortfalls leaves the other directions as precise as they were.
+      for (Index j = 0; j < d; ++j) {
+        const double found = solver.eigenvalues()[j];
+        const double shortfall =
+            is_inverted ? 2 * floor - 1 / std::max(found, 0.25 / floor) : floor - found;
+        if (shortfall <= 0) continue;
+        const Eigen::VectorXd lift = std::sqrt(shortfall) * solver.eigenvectors().col(j);
         matrix += lift.lazyProduct(lift.transpose());
       }
     };

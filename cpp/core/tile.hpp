@@ -49,7 +49,7 @@ class Tile {
   void load(const Rows<T> rows, Index width) {
     if (width <= kNarrow) return fill_narrow(rows.count, width, [=](Index i) { return rows[i]; });
     Lookahead first = ahead.take(0.4, rows.count * ceil_div(width, kLanes<T>));
-    fill(rows.count, width, [=](Index i, Index j, Index lanes) mutable LATENTX_INLINE {
+    fill(rows.count, width, [=, &first](Index i, Index j, Index lanes) LATENTX_INLINE {
       first.step();
       return Pack<T>::load(rows[i] + j, lanes);
     });

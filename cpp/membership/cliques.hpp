@@ -35,14 +35,14 @@ struct Cover {
 };
 
 // Maximal cliques that cover every edge. The length of the search for fewer is in proportion to
-// `effort`, and there is none if they cannot be as few as `most`.
+// `effort`, and there is none if they must be over twice `most`.
 Cover clique_cover(const Graph& graph, Index most, double effort, std::uint64_t seed);
 
 // Drops each group in turn, unless more pairs would then be wrong.
 void clique_needed(const Graph& graph, const Groups& groups, bool* is_needed);
 
-// Lowers the number of wrong pairs of each set of groups, by annealing.
-void clique_polish(const Graph& graph, std::vector<Groups>& starts, double effort,
+// Cuts or pads each start to n_groups, and lowers its number of wrong pairs by annealing.
+void clique_polish(const Graph& graph, std::vector<Groups>& starts, Index n_groups, double effort,
                    std::uint64_t seed);
 
 }  // namespace latentx

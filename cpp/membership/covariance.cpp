@@ -1,5 +1,6 @@
 #include "membership/covariance.hpp"
 
+#include <Eigen/QR>
 #include <utility>
 
 #include "core/cholesky.hpp"
@@ -54,24 +55,29 @@ void fit_clique_blocks(const double* sample, const double* precision, Index d, L
 }
 
 // With Ω the inverse of Σ without variable i, x_i is regressed on its neighbours' entries of Ω x.
+// Rows with the moments S stand for the data, since normal equations would square the condition.
 void fit_conditionally(const double* sample, const double* precision, Lists neighbours,
-                       double* covariance) {
+                       std::span<const Vertex> order, double* covariance) {
   const Index d = neighbours.count;
-  const Square S(sample, d, d);
+  MatrixXd rows = Square(sample, d, d);
+  if (!cholesky_in_place(rows)) throw NotFinite();
+  rows = MatrixXd(rows.triangularView<Eigen::Lower>()).transpose();
   Eigen::Map<MatrixXd> sigma(covariance, d, d);
   MatrixXd K = Square(precision, d, d), left(d, 2), right(d, 2);
-  for (Index i = 0; i < d; ++i) {
+  for (const Index i : order) {
     checkpoint();
     const auto near = neighbours[i];
     const VectorXd own = K.col(i);
     VectorXd residual = VectorXd::Unit(d, i);
-    double variance = S(i, i), explained = 0;
+    double variance = rows.col(i).squaredNorm(), explained = 0;
     if (!near.empty()) {
       MatrixXd omega = K(Eigen::placeholders::all, near);
       omega.noalias() -= own * (VectorXd(own(near)) / own(i)).transpose();
-      const MatrixXd product = S * omega, gram = omega.transpose() * product;
-      const VectorXd moments = product.row(i), beta = inverse_of(gram) * moments, w = omega * beta;
-      variance -= beta.dot(moments), explained = beta.dot(w(near));
+      omega.row(i).setZero();
+      const MatrixXd predictors = rows * omega;
+      const VectorXd target = rows.col(i), beta = predictors.householderQr().solve(target),
+                     w = omega * beta;
+      variance = (target - predictors * beta).squaredNorm(), explained = beta.dot(w(near));
       residual -= w;
       for (Index a = 0; a < beta.size(); ++a) sigma(i, near[a]) = sigma(near[a], i) = beta(a);
     }
@@ -79,7 +85,7 @@ void fit_conditionally(const double* sample, const double* precision, Lists neig
     sigma(i, i) = variance + explained;
     left << residual / variance, -own / own(i);
     right << residual, own;
-    K.noalias() += left * right.transpose();
+    for (Index j = 0; j < d; ++j) K.col(j) += right(j, 0) * left.col(0) + right(j, 1) * left.col(1);
   }
 }
 

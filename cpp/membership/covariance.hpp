@@ -13,6 +13,6 @@ void fit_clique_blocks(const double* sample, const double* precision, Index d, L
 
 // Iterative conditional fitting (Chaudhuri, Drton and Richardson): each variable's row in turn.
 void fit_conditionally(const double* sample, const double* precision, Lists neighbours,
-                       double* covariance);
+                       std::span<const Vertex> order, double* covariance);
 
 }  // namespace latentx

@@ -28,8 +28,8 @@ class CoverSearch {
       if (coverage_[e].count == 0) coverage_.add(build(e, 0));
     const double pass = double(coverage_.work() - before);
     const double patience = std::min(4e4 * double(n_left), 2e7 + 10 * pass);
-    if (lower_bound > most) effort = 0;
-    improve(lower_bound, effort * patience, effort * (5e7 + 30 * pass));
+    if (lower_bound > 2 * most) effort = 0;
+    improve(lower_bound, effort * patience, effort * (5e7 + std::min(30 * pass, 2e8)));
     return {coverage_.saved(), lower_bound};
   }
 
@@ -95,7 +95,8 @@ class CoverSearch {
   // Hüffner and Niedermeier's second rule).
   bool is_forced(std::int32_t e) {
     open(e);
-    std::ranges::partition(candidates_, [](const Candidate& c) { return c.fresh > 0; });
+    std::partition(candidates_.begin(), candidates_.end(),
+                   [](const Candidate& c) { return c.fresh > 0; });
     for (const Candidate& candidate : candidates_) {
       const auto edge_to = [&](Vertex w) {
         return coverage_.spend(1), graph_.edge(candidate.vertex, w);

@@ -1,4 +1,6 @@
 // A fixed number of groups with few wrong pairs: simulated annealing on single memberships.
+#include <queue>
+
 #include "core/parallel.hpp"
 #include "core/random.hpp"
 #include "membership/cliques.hpp"
@@ -25,7 +27,8 @@ class Annealer {
       for (const Vertex k : start[c]) flip(groups_[c], k);
   }
 
-  Groups run(double effort) {
+  Groups run(Index n_groups, double effort) {
+    resize(n_groups);
     Groups best;
     Index fewest = std::numeric_limits<Index>::max();
     const auto keep_if_best = [&] {
@@ -40,7 +43,7 @@ class Annealer {
     const double length = effort * std::min(3000 * size, 2e7 + 10 * size);
     for (int stage = 0; stage < kStages && fewest > 0 && length > 0; ++stage) {
       wander(kHot * std::pow(kCold / kHot, stage / (kStages - 1.0)), length / kStages);
-      if (stage == kStages - 1 || n_wrong_ < fewest) descend();
+      if (stage == kStages - 1) descend();
       keep_if_best();
     }
     return best;
@@ -87,6 +90,20 @@ class Annealer {
     Index twice = 0;
     for (const Vertex k : group) twice += change(group, k);
     return twice / 2;
+  }
+
+  // Drops the group of least worth, again and again. Dropping one can only raise another's.
+  void resize(Index n_groups) {
+    std::priority_queue<std::pair<Index, Index>> cheapest;
+    for (Index c = 0; c < Index(groups_.size()); ++c) cheapest.emplace(-worth(groups_[c]), c);
+    while (Index(cheapest.size()) > n_groups) {
+      const auto [known, c] = cheapest.top();
+      cheapest.pop();
+      const Index now = -worth(groups_[c]);
+      now < known ? void(cheapest.emplace(now, c)) : empty(groups_[c]);
+    }
+    std::erase(groups_, Group());
+    groups_.resize(n_groups);
   }
 
   // Starts the group again on an uncovered edge, if one is drawn.
@@ -162,14 +179,14 @@ void clique_needed(const Graph& graph, const Groups& groups, bool* is_needed) {
   Annealer(graph, groups, 0).find_needed(is_needed);
 }
 
-void clique_polish(const Graph& graph, std::vector<Groups>& starts, double effort,
+void clique_polish(const Graph& graph, std::vector<Groups>& starts, Index n_groups, double effort,
                    std::uint64_t seed) {
   if (graph.n_edges() == 0) return;
   std::atomic<Index> next{0};
   const Index count = Index(starts.size());
   run_team(int(std::min<Index>(count, std::max(thread_count(), 1))), [&] {
     for (Index i; (i = next++) < count;)
-      starts[i] = Annealer(graph, starts[i], seed + i).run(effort);
+      starts[i] = Annealer(graph, starts[i], seed + i).run(n_groups, effort);
   });
 }
 

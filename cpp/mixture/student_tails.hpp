@@ -7,6 +7,13 @@
 
 namespace latentx {
 
+// log Γ(h + o) − log Γ(h) − o log h. For a large h those terms cancel, and Stirling's series
+// serves.
+inline double log_rise(double h, double o) {
+  if (h < 1e4) return std::lgamma(h + o) - std::lgamma(h) - o * std::log(h);
+  return (h + o - 0.5) * std::log1p(o / h) - o - o / (12 * h * (h + o));
+}
+
 template <class T>
 class StudentTails {
   using P = Pack<T>;
@@ -20,10 +27,9 @@ class StudentTails {
         offsets_(offsets),
         constants_(model.shape.n_components * n_cases_) {
     for (Index k = 0; k < model.shape.n_components; ++k) {
-      const double half = degrees_[k] / 2, base = std::lgamma(half), scale = std::log(half);
       for (Index n_missing = 0; n_missing < n_cases_; ++n_missing) {
         const double o = double(d_ - n_missing) / 2;
-        constants_[k * n_cases_ + n_missing] = T(std::lgamma(half + o) - base - o * scale);
+        constants_[k * n_cases_ + n_missing] = T(log_rise(degrees_[k] / 2, o));
       }
     }
   }

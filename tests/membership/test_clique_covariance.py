@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from scipy.stats import multivariate_normal
 from sklearn.covariance import EmpiricalCovariance
+from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
 
 from latentx import CliqueCovariance, GaussianMixture
@@ -162,7 +163,7 @@ def test_nodes_are_matched_to_columns_by_name_or_by_number():
         CliqueCovariance(edges=[(0, 2)]),
     ]:
         assert_allclose(model.fit(frame).covariance_, expected.covariance_)
-    with pytest.raises(ValueError, match="node 'z' is neither"):
+    with pytest.raises(ValueError, match="'z', which is neither"):
         CliqueCovariance(edges=[("a", "z")]).fit(frame)
     with pytest.raises(ValueError, match="graph has 2 nodes, but X has 3 columns"):
         CliqueCovariance(np.eye(2)).fit(X)
@@ -183,3 +184,42 @@ def test_fewer_rows_than_columns_suffice_for_separate_pairs():
     X = blobs(10, 30, 1)
     fit = CliqueCovariance(edges=np.arange(30).reshape(15, 2)).fit(X)
     assert_allclose(fit.covariance_[:2, :2], np.cov(X[:, :2].T, bias=True), atol=1e-5)
+
+
+def test_labels_that_are_integers_are_not_positions(rng):
+    frame = pd.DataFrame(rng.normal(size=(50, 4)), columns=[3, 2, 1, 0])
+    frame[2] += frame[3]
+    for model in [CliqueCovariance(frame.corr().abs() > 0.5), CliqueCovariance(edges=[(2, 3)])]:
+        assert np.argwhere(np.triu(model.fit(frame).covariance_, 1)).tolist() == [[0, 1]]
+    with pytest.raises(ValueError, match="use up"):
+        CliqueCovariance(edges=zip([0], [1], strict=True)).fit(frame)
+
+
+@pytest.mark.parametrize("kind", ["star", "band", 0.2, 0.5])
+def test_strongly_correlated_data_reaches_one_maximum_in_either_order(kind):
+    X, i = load_breast_cancer().data, np.arange(30)
+    if isinstance(kind, float):
+        adjacency = np.abs(np.corrcoef(X.T)) > kind
+    else:
+        adjacency = (i == 6) | (i[:, None] == 6) if kind == "star" else np.abs(i[:, None] - i) <= 2
+    fit = CliqueCovariance(adjacency).fit(X)
+    assert_at_a_constrained_maximum(fit, X, nx.Graph(adjacency & (i[:, None] != i)))
+    if fit.is_decomposable_:
+        assert_allclose((fit.factor_ @ fit.factor_.T).toarray(), fit.covariance_, rtol=1e-8)
+        backward = CliqueCovariance(adjacency[::-1, ::-1]).fit(X[:, ::-1])
+        assert backward.history_[-1] == pytest.approx(fit.history_[-1])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_nearly_dependent_columns_have_a_maximum(seed, rng):
+    X = rng.normal(size=(300, 1)) + 0.001 * rng.normal(size=(300, 8))
+    fit = CliqueCovariance(nx.gnp_random_graph(8, 0.5, seed)).fit(X)
+    assert fit.score(X) > CliqueCovariance(np.eye(8)).fit(X).score(X) + 10
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_too_few_rows_give_a_warning_and_no_error(seed):
+    X = np.random.default_rng(seed).normal(size=(8, 12))
+    with pytest.warns(ConvergenceWarning):
+        fit = CliqueCovariance(nx.gnp_random_graph(12, 0.7, seed), n_init=1).fit(X)
+    assert np.isfinite(fit.score(X))

@@ -140,6 +140,11 @@ def test_noisy_communities_are_recovered(n_groups):
     assert len(pairs_in(found.cliques_) ^ pairs_in(planted)) < 0.01 * len(pairs_in(planted))
 
 
+@pytest.mark.parametrize("fewer", [2, 4])
+def test_a_limit_just_below_the_minimum_costs_one_pair_for_each_clique(data_folder, fewer):
+    assert fit(nx.read_gml(data_folder / "polbooks.gml"), limit=139 - fewer).n_errors_ <= fewer
+
+
 def test_a_limit_that_allows_an_exact_cover_gets_one():
     found = fit(KARATE, limit=50)
     assert (found.n_errors_, len(found.cliques_)) == (0, 35)
@@ -236,8 +241,12 @@ def test_an_edge_of_weight_0_is_none():
         ({"graph": pd.DataFrame(np.eye(2), list("ab"), list("ac"))}, "the same nodes"),
         ({}, "either a graph or edges"),
         ({"graph": A, "edges": EDGES}, "not both"),
-        ({"edges": [(0, 1), (0, 1, 2)]}, "item 1 is none"),
-        ({"edges": ["ab"]}, "item 0 is none"),
+        ({"edges": [(0, 1), (0, 1, 2)]}, r"item 1 is \(0, 1, 2\)"),
+        ({"edges": ["ab"]}, "item 0 is 'ab'"),
+        ({"edges": nx.grid_2d_graph(2, 3)}, "is a Graph"),
+        ({"edges": [(0, 1)], "nodes": 5}, "nodes must list"),
+        ({"graph": [("a", "b"), ("b", "c")]}, "use edges="),
+        ({"graph": pd.crosstab(pd.Series([0, 1]), pd.Series([1, 2]))}, "the same nodes"),
         ({"edges": np.ones((4, 3))}, "two columns"),
         ({"edges": [(0, np.nan)]}, "missing value"),
         ({"edges": [(0, 1)], "nodes": [0]}, "1 is not one of the nodes"),

@@ -163,3 +163,9 @@ def test_a_large_float32_fit_converges():
         .fit(blobs(50_000, 8, 4).astype(np.float32))
         .converged_
     )
+
+
+def test_the_predictive_density_tends_to_the_gaussians(each_backend):
+    X = blobs(100, 4, 2)
+    fit = BayesianGaussianMixture(2, max_iter=0, random_state=0).fit(X, sample_weight=1e15)
+    assert fit.score(X) == pytest.approx(fit.marginal(range(4)).score(X), abs=1e-9)

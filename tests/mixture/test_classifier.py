@@ -125,3 +125,15 @@ def test_a_bad_cell_is_named_by_its_row_in_x(mixture):
     X[201, 3] = np.inf
     with pytest.raises(ValueError, match="row 201, column 3"):
         MixtureClassifier(mixture).fit(X, np.arange(300) % 2)
+
+
+@pytest.mark.parametrize("units", [[1e4, 1], [1e-2, 1]])
+def test_a_kernel_on_a_column_that_is_constant_in_one_class_follows_its_units(units, rng):
+    y = np.repeat([0, 1], 300)
+    X, others = rng.normal(size=(2, 600, 2)) * np.c_[np.ones(600), 3 * y] * units
+    assert (
+        MixtureClassifier(KernelDensity(bandwidth="scott", per_feature=True))
+        .fit(X, y)
+        .score(others, y)
+        > 0.8
+    )

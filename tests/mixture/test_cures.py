@@ -103,3 +103,13 @@ def test_a_variance_is_taken_about_a_fixed_mean():
 def test_given_parameters_score_with_no_fit():
     mixture = GaussianMixture.from_parameters([1], [[0, 0]], [np.linalg.inv([[2, 1], [1, 3]])])
     assert mixture.score([[1, -1]]) == pytest.approx(-2.533158, abs=1e-6)
+
+
+@pytest.mark.parametrize("column", [0, 3])
+def test_the_floor_holds_when_one_column_is_far_larger(column, each_backend):
+    X = blobs(300, 4, 3, spread=1) * np.where(np.arange(4) == column, 1e9, 1)
+    mixture = GaussianMixture(
+        3, min_eigenvalue=0.8, reg_covar=0, tol=1e-6, max_iter=1000, random_state=0
+    ).fit(X)
+    assert np.diff(mixture.history_).min() > -1e-12
+    assert np.linalg.eigvalsh(mixture.precisions_).max() == pytest.approx(1 / 0.8)

@@ -1,5 +1,7 @@
 """Discrete data as people hold it."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -254,3 +256,44 @@ def test_a_mixed_frame_is_imputed_in_place_of_its_holes_only(rng):
 def test_a_flag_that_was_always_false_may_be_true_later(rng):
     frame = survey(rng)
     assert np.isfinite(quick(MixedTypeMixture).fit(frame.assign(smokes=False)).score(frame))
+
+
+def test_decimals_are_numbers_and_dates_need_a_decision(rng):
+    frame = survey(rng).round(2)
+    held = frame.assign(height=[Decimal(str(value)) for value in frame.height])
+    assert quick(MixedTypeMixture).fit(held).score(held) == pytest.approx(
+        quick(MixedTypeMixture).fit(frame).score(frame)
+    )
+    with pytest.raises(ValueError, match="dates or times in column 'day'"):
+        MixedTypeMixture().fit(frame.assign(day=pd.date_range("2020", periods=200)))
+
+
+def test_labels_that_are_integers_are_not_positions():
+    frame = pd.DataFrame(codes(), columns=[1, 2, 3, 4])
+    assert MixedTypeMixture(column_types={1: "categorical"}).fit(
+        frame
+    ).discrete_columns_.tolist() == [0]
+    with pytest.raises(ValueError, match="0, which is the label of no column"):
+        MixedTypeMixture(column_types={0: "categorical"}).fit(frame)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"categories": {"town": ["Ayr", "Bath", "Cork", "Deal"]}},
+        {"column_types": {"age": "categorical"}},
+    ],
+)
+def test_a_warm_start_refuses_other_levels_or_types(change, rng):
+    frame = survey(rng)
+    fit = quick(MixedTypeMixture, warm_start=True).fit(frame)
+    with pytest.raises(ValueError, match="keeps the levels and column types"):
+        fit.set_params(**change).fit(frame)
+
+
+@pytest.mark.parametrize("convert", [np.asarray, framed, polars_of, sparse.csr_array])
+def test_with_a_threshold_the_imputed_table_is_binary(convert):
+    X = with_holes(binary(), 0.1)
+    filled = quick(BernoulliMixture, binarize=3).fit(convert(2 + 5 * X)).impute(convert(2 + 5 * X))
+    filled = filled.toarray() if sparse.issparse(filled) else np.asarray(filled)
+    assert_array_equal(filled, quick(BernoulliMixture).fit(X).impute(X))

@@ -223,3 +223,15 @@ def test_bounds_in_several_features_equal_a_sum_over_mirror_images(rng):
 def test_bad_settings_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         KernelDensity(**options).fit([[0.5], [2]])
+
+
+def test_the_left_out_search_stays_within_the_limit_on_images(rng):
+    X = rng.random((60, 4))
+    assert np.isfinite(KernelDensity(bounds=(0, 1), bandwidth="loo").fit(X).score(X))
+    with pytest.raises(ValueError, match="mirror images"):
+        KernelDensity(bounds=(0, 1), bandwidth=1, kernel="exponential").fit(X)
+
+
+def test_a_float32_value_on_a_bound_is_inside():
+    X = np.float32([[0.1], [0.05]])
+    assert np.isfinite(KernelDensity(bandwidth=0.01, bounds=(0, 0.1)).fit(X).score(X))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import KFold, cross_val_score
 
 from latentx import (
@@ -84,3 +85,11 @@ def test_polcas_choice_for_carcinoma(read_csv):
 def test_bad_arguments_are_named(estimator, options, message):
     with pytest.raises(ValueError, match=message):
         select_n_components(estimator, blobs(20, 2, 1), **{"candidates": [1], **options})
+
+
+def test_a_type_that_cannot_win_is_warned_about():
+    X = np.c_[blobs(100, 2, 2), np.ones(100)]
+    with pytest.warns(ConvergenceWarning, match=r"types \['full'\] has collapsed"):
+        select_n_components(
+            GaussianMixture(random_state=0), X, [1, 2], covariance_types=["full", "spherical"]
+        )

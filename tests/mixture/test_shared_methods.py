@@ -1,6 +1,7 @@
 """What every kind of mixture offers: labels, weights, held parameters and acceleration."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -139,8 +140,9 @@ def test_free_weights_share_what_a_fixed_one_leaves():
 def test_a_fixed_parameter_needs_a_value(cls, data, held):
     with pytest.raises(ValueError, match="fixed holds the weights, but nothing gives"):
         cls(2, fixed="weights").fit(data())
-    with pytest.raises(ValueError, match="must list components from 0 to 1"):
-        cls(2, fixed={"weights": [2]}).fit(data())
+    for components in [[2], "all", [0.5]]:
+        with pytest.raises(ValueError, match="must list components from 0 to 1"):
+            cls(2, fixed={"weights": components}).fit(data())
 
 
 @each_kind
@@ -193,6 +195,26 @@ def test_a_row_with_nothing_observed_gets_the_weights(cls, data, held):
     fit = cls(2, random_state=0).fit(X)
     assert fit.score_samples(X[:1])[0] == pytest.approx(0, abs=1e-12)
     assert_allclose(fit.predict_proba(X[:1])[0], fit.weights_, atol=0.01)
+
+
+@each_kind
+def test_weights_that_are_proportions_leave_the_criteria_as_they_are(cls, data, held):
+    X = data()
+    fit = cls(2, random_state=0).fit(X)
+    assert fit.bic(X, sample_weight=np.full(300, 1 / 300)) == pytest.approx(fit.bic(X))
+
+
+@each_kind
+def test_a_warm_start_refuses_columns_in_another_order(cls, data, held):
+    frame = pd.DataFrame(data()).add_prefix("x")
+    with pytest.raises(ValueError, match="order"):
+        begun(cls, frame).fit(frame.iloc[:, ::-1])
+
+
+@pytest.mark.parametrize("cls", [GaussianMixture, BernoulliMixture])
+def test_a_label_needs_a_component_of_some_weight(cls):
+    with pytest.raises(ValueError, match="labels has 1, but that component starts with weight 0"):
+        cls(2, weights_init=[1, 0]).fit(binary(), labels=np.arange(300) % 2)
 
 
 problems = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from copy import copy
+from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
@@ -12,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from . import frames
 from .diagnosis import column_name
 from .estimator import Estimator
-from .inputs import feature_names
+from .inputs import column_labels, record_labels
 from .types import Array, Names
 
 
@@ -24,7 +25,7 @@ def is_missing(value: Any) -> bool:
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, (Real, np.bool_))
+    return isinstance(value, (Real, Decimal, np.bool_))
 
 
 def bad_cell(row: Any, names: Names, column: Any, value: Any, reason: str) -> ValueError:
@@ -115,8 +116,10 @@ class Cells:
                 check_is_fitted(estimator)
             X = X if is_plain else as_table(X)
             validate_data(estimator, X, reset=reset, skip_check_array=True)
+        if reset:
+            record_labels(estimator, X)
         self.source, self.shape = X, X.shape
-        self.names: Names = feature_names(estimator)
+        self.names: Names = column_labels(estimator)
         self.block: Array | None = None
         self._columns: list[Column] = []
         self._row_numbers: Array | None = None

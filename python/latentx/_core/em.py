@@ -150,7 +150,7 @@ def _climb(
 
 def report(estimator: Estimator, run: Run[Parameters], history: list[float]) -> None:
     """Record the run that was kept; `history` is the objective after each of its iterations."""
-    estimator.converged_ = run.converged
+    estimator.converged_ = bool(run.converged)
     estimator.n_iter_ = len(run.objectives)
     estimator.history_ = np.array(history, dtype=np.float64)
     if run.objectives and not run.converged:

@@ -30,9 +30,11 @@ def columns_of(frame: Any) -> Iterator[tuple[Array, list[Any] | None, bool]]:
 
     The third item is whether its type is categorical.
     """
-    if _is_pandas(frame):
-        return (_from_pandas(series) for _, series in frame.items())
-    return map(_from_polars, frame.get_columns())
+    return map(_from_pandas if _is_pandas(frame) else _from_polars, series_of(frame))
+
+
+def series_of(frame: Any) -> list[Any]:
+    return [series for _, series in frame.items()] if _is_pandas(frame) else frame.get_columns()
 
 
 def _from_pandas(series: Any) -> tuple[Array, list[Any] | None, bool]:

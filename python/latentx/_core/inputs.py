@@ -1,5 +1,6 @@
 """Checks of the data, the sample weights and the known labels."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .backend import kernels
 from .diagnosis import explain_text
 from .estimator import Estimator
+from .frames import is_frame
 from .types import Array, Names, Table
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
@@ -36,6 +38,7 @@ def training_rows(estimator: Estimator, X: Any, *, accept_sparse: bool = False) 
 
     NaN and infinity are left for the kernels to find, which saves a pass over the data.
     """
+    record_labels(estimator, X)
     if not _is_plain(X, accept_sparse):
         return _convert(estimator, X, reset=True, accept_sparse=accept_sparse)
     estimator.n_features_in_ = X.shape[1]
@@ -150,22 +153,41 @@ def feature_names(estimator: Estimator) -> Names:
     return vars(estimator).get("feature_names_in_")
 
 
+def record_labels(estimator: Estimator, X: Any) -> None:
+    """Keep a frame's labels unless they are strings, which scikit-learn keeps, or positions."""
+    estimator.__dict__.pop("_labels", None)
+    if is_frame(X):
+        labels = list(X.columns)
+        if labels != list(range(len(labels))) and not all(isinstance(v, str) for v in labels):
+            estimator._labels = labels
+
+
+def column_labels(estimator: Estimator) -> Names:
+    return vars(estimator).get("_labels", feature_names(estimator))
+
+
 def column_indices(estimator: Estimator, columns: Any, name: str) -> Array:
-    """The positions of one or several different columns, given by name or by position."""
-    names, width = feature_names(estimator), estimator.n_features_in_
-    positions = {} if names is None else {column: j for j, column in enumerate(names)}
+    """The positions of one or several different columns, given by label or by position.
+
+    Where the labels are not strings, there is no telling the two apart, and only labels count.
+    """
+    labels, width = column_labels(estimator), estimator.n_features_in_
+    places = {} if "_labels" in vars(estimator) else {j: j % width for j in range(-width, width)}
+    places.update({label: j for j, label in enumerate(() if labels is None else labels)})
     found = []
-    for column in [columns] if np.ndim(np.asarray(columns, object)) == 0 else columns:
-        is_position = isinstance(column, (int, np.integer)) and not isinstance(column, bool)
-        if is_position and -width <= column < width:
-            found.append(int(column) % width)
-        elif isinstance(column, str) and column in positions:
-            found.append(positions[column])
-        else:
-            raise ValueError(
-                f"{name} has {column!r}, which is neither a column's name nor a position from 0 "
-                f"to {width - 1}."
+    for column in columns if np.iterable(columns) and not isinstance(columns, str) else [columns]:
+        if (
+            isinstance(column, (bool, np.bool_))
+            or not isinstance(column, Hashable)
+            or column not in places
+        ):
+            wanted = (
+                "the label of no column"
+                if "_labels" in vars(estimator)
+                else f"neither a column's name nor a position from 0 to {width - 1}"
             )
+            raise ValueError(f"{name} has {column!r}, which is {wanted}.")
+        found.append(places[column])
     if not found or len(set(found)) < len(found):
         raise ValueError(f"{name} must give at least one column, and none twice.")
     return np.array(found)
@@ -173,6 +195,13 @@ def column_indices(estimator: Estimator, columns: Any, name: str) -> Array:
 
 def total_weight(weights: Array | None, n_rows: int) -> float:
     return float(n_rows if weights is None else weights.sum())
+
+
+def effective_count(weights: Array | None, n_rows: int) -> float:
+    """Counts are copies. Weights that are only proportions count as (Σw)² / Σw² rows, if more."""
+    if weights is None:
+        return float(n_rows)
+    return float(max(total := weights.sum(), 1 / np.square(weights / total).sum()))
 
 
 def near_one(weights: Array | None) -> Array | None:

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from .._core import frames
-from .._core.cells import is_missing
+from .._core.cells import is_missing, is_number
 from .._core.inputs import checked_csr
 from .._core.types import Array, Lists, Table
 
@@ -53,9 +53,18 @@ def read_graph(graph: Any, edges: Any = None, nodes: Any = None) -> Graph:
     return _from_edges([(u, v) for u, v, weight in weighted if weight != 0], list(graph))
 
 
+def items_of(values: Array) -> list[Any]:
+    """As Python values, except that `tolist` would turn some times into integers."""
+    return list(values) if values.dtype.kind in "mM" else values.tolist()
+
+
 def _checked_names(nodes: Iterable[Any]) -> list[Any]:
-    names = nodes.tolist() if hasattr(nodes, "tolist") else list(nodes)
-    if len(set(names)) < len(names):
+    try:
+        names = items_of(nodes) if isinstance(nodes, np.ndarray) else list(nodes)
+        n_distinct = len(set(names))
+    except TypeError as error:
+        raise ValueError(f"nodes must list hashable names: {error}.") from None
+    if n_distinct < len(names):
         raise ValueError("A node's name occurs twice. Give each node a name of its own.")
     return names
 
@@ -67,7 +76,7 @@ def _from_matrix(graph: Any) -> Graph:
         index = list(getattr(graph, "index", names))
         if index != names and set(index) == set(names):
             graph = graph.loc[names]
-        elif len(index) == len(names) and index not in (names, list(range(len(index)))):
+        elif len(index) == len(names) and index != names and not _is_unnamed(index, names):
             raise ValueError("The frame's index and columns must name the same nodes.")
     if np.shape(graph) == (0, 0):
         return Graph(sparse.csr_array((0, 0), dtype=bool), names)
@@ -75,7 +84,11 @@ def _from_matrix(graph: Any) -> Graph:
         graph = checked_csr(graph)
     # Large dense matrices tend to be of these small types, which are read without a copy.
     types = [np.float64, np.float32, np.bool_, np.int8, np.uint8, np.int32, np.int64]
-    matrix = check_array(graph, accept_sparse=True, dtype=types, input_name="graph")
+    try:
+        matrix = check_array(graph, accept_sparse=True, dtype=types, input_name="graph")
+    except (TypeError, ValueError) as error:
+        hint = "The graph must be an adjacency matrix or a networkx graph; for pairs, use edges=."
+        raise type(error)(f"{error}\n{hint}") from error
     if matrix.shape[0] != matrix.shape[1]:
         raise ValueError(
             f"An adjacency matrix must be square, but has shape {matrix.shape}. For a list of "
@@ -93,6 +106,11 @@ def _from_matrix(graph: Any) -> Graph:
     return Graph(_adjacency(np.array(weights.nonzero()), matrix.shape[0]), names)
 
 
+def _is_unnamed(index: list[Any], names: list[Any]) -> bool:
+    """Beside columns that are numbers, 0, 1, 2 and so on may be the names of other nodes."""
+    return index == list(range(len(index))) and not any(map(is_number, names))
+
+
 def _adjacency(ends: Array, n_vertices: int) -> Table:
     if max(n_vertices, ends.size) >= 2**31:
         raise ValueError("A graph must have under 2**31 nodes, and under 2**30 edges.")
@@ -104,22 +122,25 @@ def _adjacency(ends: Array, n_vertices: int) -> Table:
 def ends_of(pairs: Any, name: str) -> Array | list[Any]:
     """The nodes of each pair in turn, as an array if they come as one of integers."""
     if frames.is_frame(pairs) and pairs.shape[1] == 2:
-        pairs = zip(*(pairs[column].to_list() for column in pairs.columns), strict=True)
+        pairs = zip(*(series.to_list() for series in frames.series_of(pairs)), strict=True)
     elif frames.is_frame(pairs) or (
         isinstance(pairs, np.ndarray) and pairs.size and pairs.shape[1:] != (2,)
     ):
         raise ValueError(f"{name} must have two columns of nodes, but has shape {pairs.shape}.")
     elif isinstance(pairs, np.ndarray):
-        return pairs.ravel() if pairs.dtype.kind in "iu" else pairs.ravel().tolist()
+        return pairs.ravel() if pairs.dtype.kind in "iu" else items_of(pairs.ravel())
+    elif hasattr(pairs, "is_directed") or not isinstance(pairs, Iterable):
+        raise ValueError(f"{name} must list pairs of nodes, but is a {type(pairs).__name__}.")
     ends: list[Any] = []
-    try:
-        for pair in pairs:
+    for pair in pairs:
+        try:
             one, other = [] if isinstance(pair, str) else pair
-            ends += one, other
-    except (TypeError, ValueError):
-        raise ValueError(
-            f"{name} must list pairs of nodes, but item {len(ends) // 2} is none."
-        ) from None
+            hash((one, other))
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"{name} must list pairs of hashable nodes, but item {len(ends) // 2} is {pair!r}."
+            ) from None
+        ends += one, other
     return ends
 
 

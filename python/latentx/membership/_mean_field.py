@@ -39,7 +39,10 @@ class MeanField(Problem[Beliefs, None]):
     #: The Beta prior of the share of columns that are on; None leaves them all on.
     prior: tuple[float, float] | None
     stream: np.random.RandomState
-    tol: float = 0.0
+
+    def __post_init__(self) -> None:
+        # A wrong pair costs about β / 2, so this is one of them for each 1000 edges.
+        self.tol = self.beta / 2 * len(self.graph[1]) / 2000
 
     def start(self, chances: Table, burn_in: int = 0) -> Beliefs:
         beliefs = Beliefs(chances, np.ones(chances.shape[1]), is_start=True)
@@ -66,7 +69,7 @@ class MeanField(Problem[Beliefs, None]):
         )
 
     def has_converged(self, parameters: Beliefs, change: float) -> bool:
-        return parameters.is_steady
+        return parameters.is_steady or abs(change) < self.tol
 
     def _swept(self, beliefs: Beliefs, beta: float, n_sweeps: int) -> Table:
         starts, vertices, chances = kernels.clique_sweeps(

@@ -1,7 +1,9 @@
 """The likelihood of a Gaussian whose covariance has zeros, and the two ways to climb it."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,9 +15,11 @@ from .._core.backend import kernels
 from .._core.em import Problem
 from .._core.scale import column_spread
 from .._core.types import Array, Lists, Names, Table
+from ._newton import MOST_ENTRIES, newton_steps
 
 #: By item size: the share of each variance that is added if the data may be singular.
 _RIDGES = {8: 1e-6, 4: 1e-4}
+_PLAIN_SWEEPS = 20
 
 
 class Gaussian(NamedTuple):
@@ -38,6 +42,11 @@ def gaussian_of(mean: Array, covariance: Array, blocks: Array | None = None) -> 
     return Gaussian(mean, covariance, factor, kernels.factor_products(factor), singular[0], blocks)
 
 
+def fit_to(moments: Array, model: Gaussian) -> float:
+    """−½ (log |Σ| + tr Σ⁻¹ S)"""
+    return float(np.log(model.factor.diagonal()).sum() - (model.precision * moments).sum() / 2)
+
+
 @dataclass
 class Sample:
     """Standardised rows. With no holes, only their second moments about 0 are kept."""
@@ -58,11 +67,7 @@ class Sample:
         d = len(model.mean)
         if self.X is None:
             mean, moments = model.mean, self.moments
-            distance = float((model.precision * moments).sum())
-            score = (
-                float(np.log(model.factor.diagonal()).sum())
-                - (distance + d * math.log(2 * math.pi)) / 2
-            )
+            score = fit_to(moments, model) - d / 2 * math.log(2 * math.pi)
         else:
             parameters = "tied", np.ones(1), model.mean[None], model.factor, None, None
             total, (count, (mean,), moments) = kernels.gaussian_statistics(
@@ -96,24 +101,16 @@ def standardised(X: Array, weights: Array | None, is_centered: bool, names: Name
     return Sample(origin, units, np.log(units).sum(), moments, ridge * is_singular)
 
 
-class ConditionalFitting(Problem[Gaussian, tuple[Array, Array]]):
+class _Fitting(Problem[Gaussian, tuple[Array, Array]]):
     def __init__(self, sample: Sample, lists: Lists, tol: float) -> None:
         self.sample, self.lists, self.tol = sample, lists, tol
 
     def statistics(self, parameters: Gaussian) -> tuple[float, tuple[Array, Array]]:
         return self.sample.expected(parameters)
 
-    def update(self, parameters: Gaussian, statistics: tuple[Array, Array]) -> Gaussian:
-        mean, moments = statistics
-        return gaussian_of(
-            mean,
-            kernels.fit_conditionally(
-                moments, parameters.precision, self.lists, parameters.covariance
-            ),
-        )
-
-    def coordinates(self, parameters: Gaussian) -> Sequence[tuple[Array, Array | float]]:
-        return [(parameters.mean, 1.0), (parameters.covariance, 1.0)]
+    def has_converged(self, parameters: Gaussian, change: float) -> bool:
+        # The objective's rounding error grows with the precision's entries.
+        return bool(abs(change) < self.tol + (self.tol > 0) * 1e-15 * parameters.precision.trace())
 
     def at(self, coordinates: Sequence[Array], last: Gaussian) -> Gaussian | None:
         try:
@@ -122,11 +119,54 @@ class ConditionalFitting(Problem[Gaussian, tuple[Array, Array]]):
             return None
         return None if found.is_singular else found
 
+    @abstractmethod
+    def _from(self, mean: Array, values: Array) -> Gaussian: ...
+
+
+class ConditionalFitting(_Fitting):
+    """`lists` holds each variable's neighbours. If the sweeps are slow, each gets a Newton step."""
+
+    def __init__(self, sample: Sample, lists: Lists, tol: float, order: Array) -> None:
+        super().__init__(sample, lists, tol)
+        self.order, self.n_sweeps = order.astype(np.int32), 0
+        rows = np.repeat(np.arange(len(order)), np.diff(lists[0]))
+        upper = rows < lists[1]
+        self.entries = np.r_[order, rows[upper]], np.r_[order, lists[1][upper]]
+
+    def update(self, parameters: Gaussian, statistics: tuple[Array, Array]) -> Gaussian:
+        mean, moments = statistics
+        self.n_sweeps += 1
+        best, score = parameters._replace(mean=mean), fit_to(moments, parameters)
+        with suppress(OverflowError, np.linalg.LinAlgError):
+            swept = kernels.fit_conditionally(
+                moments, best.precision, self.lists, self.order, best.covariance
+            )
+            # Near a singular covariance, rounding can spoil a sweep.
+            if (found := self.at([mean, swept], best)) and fit_to(moments, found) >= score:
+                best, score = found, fit_to(moments, found)
+        is_slow = self.n_sweeps > _PLAIN_SWEEPS or best.covariance is parameters.covariance
+        if is_slow and len(self.entries[0]) <= MOST_ENTRIES and self._is_unsettled(moments, best):
+            for step in newton_steps(moments, best.precision, *self.entries):
+                if (found := self.at([mean, best.covariance + step], best)) and fit_to(
+                    moments, found
+                ) > score:
+                    return found
+        return best
+
+    def coordinates(self, parameters: Gaussian) -> Sequence[tuple[Array, Array | float]]:
+        return [(parameters.mean, 1.0), (parameters.covariance, 1.0)]
+
+    def _is_unsettled(self, moments: Array, at: Gaussian) -> bool:
+        """Whether the gradient is more than rounding, which alone can make a sweep lose."""
+        K, (i, j) = at.precision, self.entries
+        gradient = (K @ moments @ K - K)[i, j]
+        return bool((np.abs(gradient) > 1e-6 * np.sqrt(K[i, i] * K[j, j])).any())
+
     def _from(self, mean: Array, values: Array) -> Gaussian:
         return gaussian_of(mean, values)
 
 
-class BlockFitting(ConditionalFitting):
+class BlockFitting(_Fitting):
     """Σ = Z Zᵀ, as a sum of one positive semidefinite block on each of the cliques in `lists`."""
 
     def __init__(self, sample: Sample, lists: Lists, tol: float) -> None:

@@ -1,6 +1,7 @@
 """A covariance with zeros where a graph has no edge."""
 
 import math
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -12,31 +13,29 @@ from .._core import em, settings
 from .._core.backend import kernels
 from .._core.diagnosis import on_rows
 from .._core.estimator import Estimator, atomic, public
-from .._core.inputs import check_weights, feature_names, near_one, new_rows, training_rows
-from .._core.progress import Progress
-from .._core.types import Array, Lists, Table
-from ._chordal import maximal_cliques
-from ._graph import columns_of, lists_of, read_graph
-from ._patterned import (
-    BlockFitting,
-    ConditionalFitting,
-    Gaussian,
-    Sample,
-    gaussian_of,
-    standardised,
+from .._core.inputs import (
+    check_weights,
+    column_indices,
+    column_labels,
+    feature_names,
+    near_one,
+    new_rows,
+    training_rows,
 )
-
-#: Where the blocks are only a start for conditional fitting, they stop here.
-_ROUGH_TOL, _ROUGH_ITERATIONS = 1e-3, 10
+from .._core.progress import Progress
+from .._core.types import Array, Table
+from ._covariance_search import CovarianceSearch
+from ._graph import columns_of, lists_of, read_graph
+from ._patterned import standardised
 
 
 @public
 class CliqueCovariance(Estimator, EmpiricalCovariance):
     """The maximum-likelihood covariance that is exactly 0 wherever a graph has no edge.
 
-    It is first fitted as Z Zᵀ, where Z has a triangular block of columns for each clique. That can
-    reach any such covariance if the graph is decomposable. If it is not, iterative conditional
-    fitting finishes the climb. NaN marks a missing value.
+    It is first fitted as Z Zᵀ, where Z has a triangular block of columns for each clique, and
+    iterative conditional fitting finishes the climb. If the graph is decomposable, Z Zᵀ can be any
+    such covariance, and the result has that form. NaN marks a missing value.
 
     Parameters
     ----------
@@ -55,6 +54,9 @@ class CliqueCovariance(Estimator, EmpiricalCovariance):
         Stop when the mean log-likelihood changes by less than this.
     max_iter : int, default=1000
         The most sweeps of each method.
+    n_init : int, default=8
+        The most starts. More than one is made only if the graph fits the data so badly that the
+        likelihood is not concave at the first maximum.
     verbose : int, default=0
         Show a progress bar.
 
@@ -65,7 +67,8 @@ class CliqueCovariance(Estimator, EmpiricalCovariance):
     covariance_, precision_ : ndarray of shape (n_features, n_features)
         The covariance, which is positive definite, and its inverse.
     factor_ : sparse array of shape (n_features, total size of the cliques), or None
-        Z, with Z Zᵀ the covariance; None after conditional fitting.
+        Z, with Z Zᵀ the covariance. None with "icf", and with "auto" if the graph is not
+        decomposable.
     cliques_ : list of list of int
         The positions of the columns of each block; none with "icf".
     is_decomposable_ : bool
@@ -94,6 +97,7 @@ class CliqueCovariance(Estimator, EmpiricalCovariance):
         store_precision: bool = True,
         tol: float = 1e-12,
         max_iter: int = 1000,
+        n_init: int = 8,
         verbose: int = 0,
     ) -> None:
         self.graph = graph
@@ -103,6 +107,7 @@ class CliqueCovariance(Estimator, EmpiricalCovariance):
         self.store_precision = store_precision
         self.tol = tol
         self.max_iter = max_iter
+        self.n_init = n_init
         self.verbose = verbose
 
     @atomic
@@ -114,13 +119,20 @@ class CliqueCovariance(Estimator, EmpiricalCovariance):
         adjacency = self._adjacency(X.shape[1])
         weights = near_one(check_weights(sample_weight, len(X)))
         sample = standardised(X, weights, self.assume_centered, feature_names(self))
+        progress = Progress("log-likelihood") if self.verbose else None
+        search = CovarianceSearch(
+            sample, adjacency, self.method, self.tol, em.Search(self.max_iter, progress, True)
+        )
         try:
-            run, factor = self._climb(sample, adjacency)
-        except OverflowError:
+            run = search.best_run(self.n_init)
+            factor = search.factor(run.parameters)
+        except (OverflowError, np.linalg.LinAlgError):
             raise ValueError(
-                "The likelihood has no maximum that can be computed: columns of X are too nearly "
-                "dependent. Drop some, or remove edges."
+                "The likelihood has no maximum that can be computed: X has too few rows, or its "
+                "columns are too nearly dependent. Drop some columns, or remove edges."
             ) from None
+        self.is_decomposable_ = search.is_decomposable
+        self.cliques_ = [clique.tolist() for clique in search.cliques]
         fitted, origin, units = run.parameters, sample.origin, sample.units
         squares = np.outer(units, units)
         self.location_ = (origin + units * fitted.mean).astype(X.dtype)
@@ -187,66 +199,24 @@ class CliqueCovariance(Estimator, EmpiricalCovariance):
         settings.check_flag("store_precision", self.store_precision)
         settings.check_amount("tol", self.tol)
         settings.check_count("max_iter", self.max_iter, 1)
+        settings.check_count("n_init", self.n_init, 1)
         settings.check_verbose(self.verbose)
 
     def _adjacency(self, d: int) -> Table:
         """In the order of the columns."""
         if self.graph is None and self.edges is None:
             return sparse.csr_array(~np.eye(d, dtype=bool))
+        if isinstance(self.edges, Iterator):
+            raise ValueError("edges is an iterator, which one fit would use up. Make it a list.")
         adjacency, nodes = read_graph(self.graph, self.edges)
         if self.edges is None and adjacency.shape[0] != d:
-            raise ValueError(f"graph has {adjacency.shape[0]} nodes, but X has {d} columns.")
-        names = feature_names(self)
-        by_position = nodes is not None and set(nodes) <= set(range(d))
-        if nodes is None or (self.edges is None and names is None and not by_position):
-            return adjacency
-        places = {
-            column: j
-            for j, column in enumerate(range(d) if by_position or names is None else names)
-        }
-        if unknown := [node for node in nodes if node not in places]:
             raise ValueError(
-                f"The node {unknown[0]!r} is neither the name nor the position of a column of X."
+                f"graph has {adjacency.shape[0]} nodes, but X has {d} columns. For a list of "
+                "edges, use edges=."
             )
-        ends = np.array([places[node] for node in nodes], np.int32)[np.array(adjacency.nonzero())]
+        is_unmatched = self.edges is None and column_labels(self) is None
+        if nodes is None or (is_unmatched and set(nodes) != set(range(d))):
+            return adjacency
+        places = column_indices(self, nodes, "The graph") if nodes else np.empty(0)
+        ends = places.astype(np.int32)[np.array(adjacency.nonzero())]
         return sparse.csr_array((adjacency.data, tuple(ends)), (d, d))
-
-    def _climb(self, sample: Sample, adjacency: Table) -> tuple[em.Run[Gaussian], Table | None]:
-        d, progress = adjacency.shape[0], Progress("log-likelihood") if self.verbose else None
-        cliques = maximal_cliques(adjacency.toarray())
-        self.is_decomposable_, self.cliques_ = cliques is not None, []
-        search = em.Search(self.max_iter, progress, accelerate=True)
-        run = em.Run(gaussian_of(np.zeros(d), np.eye(d)))
-        if self.method != "icf":
-            is_last = self.is_decomposable_ or self.method == "cliques"
-            blocks = BlockFitting(
-                sample, _lists(cliques or _cover(adjacency)), self.tol if is_last else _ROUGH_TOL
-            )
-            run = em.best_run(
-                blocks,
-                [blocks.start()],
-                search if is_last else em.Search(_ROUGH_ITERATIONS, progress),
-            )
-            self.cliques_ = [clique.tolist() for clique in blocks.cliques]
-            if is_last and run.parameters.blocks is not None:
-                return run, blocks.factor(run.parameters.blocks)
-        last = em.best_run(
-            ConditionalFitting(sample, lists_of(adjacency), self.tol), [run.parameters], search
-        )
-        last.objectives[:0] = run.objectives
-        return last, None
-
-
-def _cover(adjacency: Table) -> list[Array]:
-    """Cliques that hold every edge, and every isolated vertex."""
-    (starts, vertices), _ = kernels.clique_cover(lists_of(adjacency), 0, 0.0, 0)
-    return [
-        *np.split(vertices, starts[1:-1]),
-        *np.flatnonzero(np.diff(adjacency.indptr) == 0)[:, None],
-    ]
-
-
-def _lists(cliques: list[Array]) -> Lists:
-    return np.cumsum([0, *map(len, cliques)], dtype=np.int64), np.concatenate(cliques).astype(
-        np.int32
-    )

@@ -55,7 +55,8 @@ class CliqueDecomposition(Estimator):
         For "variational": sweeps at beta = 0.01 before the first round.
     n_sweeps, max_iter : int, default=5 and 100
         For "variational": the most membership sweeps in a round, and the most rounds. The columns'
-        switches are updated between rounds, until a round changes no group.
+        switches are updated between rounds, until a round changes no group, or the likelihood by
+        less than one wrong pair in 1000 edges would.
     random_state : int, RandomState, Generator or None, default=None
         Draws the starts, and guides the searches.
     verbose : int, default=0
@@ -196,14 +197,14 @@ class CliqueDecomposition(Estimator):
         settings.check_verbose(self.verbose)
 
     def _searched(self, graph: Graph, stream: np.random.RandomState) -> tuple[Table, Array]:
-        n, limit, seed = graph.adjacency.shape[0], self.max_cliques, draw_seed(stream)
+        n, limit, seed = graph.adjacency.shape[0], int(self.max_cliques or _ANY), draw_seed(stream)
         cover, self.min_cliques_ = kernels.clique_cover(
-            graph.lists, min(limit or _ANY, _ANY), self.effort, seed
+            graph.lists, min(limit, _ANY), self.effort, seed
         )
         best = columns_of(cover, n)
-        if limit is not None and best.shape[1] > limit:
+        if best.shape[1] > limit:
             starts = [lists_of(Z) for Z in self._starts_for(graph, best, limit, stream)]
-            polished = kernels.clique_polish(graph.lists, starts, self.effort, seed)
+            polished = kernels.clique_polish(graph.lists, starts, limit, self.effort, seed)
             best = min(
                 (columns_of(groups, n) for groups in polished), key=lambda Z: _n_wrong(graph, Z)
             )
@@ -212,9 +213,9 @@ class CliqueDecomposition(Estimator):
     def _starts_for(
         self, graph: Graph, cover: Table, limit: int, stream: np.random.RandomState
     ) -> Iterator[Table]:
-        """The largest cliques; empty groups, for the polish to grow; and variational fits."""
-        yield cover[:, _largest_first(cover)[:limit]]
-        yield sparse.csc_array((cover.shape[0], limit))
+        """The cover, for the polish to cut; no groups, for it to grow; and variational fits."""
+        yield cover
+        yield cover[:, :0]
         problem = MeanField(graph.lists, self.beta, self.threshold, self.n_sweeps, None, stream)
         automatic = min(max(100_000 // graph.adjacency.nnz, 2), 6)
         for _ in range(automatic if isinstance(self.n_init, str) else self.n_init):
@@ -236,7 +237,7 @@ class CliqueDecomposition(Estimator):
         return chances[:, kept], switches[kept]
 
     def _start(self, graph: Graph, stream: np.random.RandomState) -> Table:
-        n, n_columns = graph.adjacency.shape[0], self.max_cliques or _ANY
+        n, n_columns = graph.adjacency.shape[0], int(self.max_cliques or _ANY)
         name = self.init if isinstance(self.init, str) else None
         if name is None:
             n_columns = np.shape(self.init)[-1]

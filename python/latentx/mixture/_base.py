@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core import em, settings
 from .._core.estimator import Estimator
-from .._core.inputs import check_labels, check_weights
+from .._core.inputs import check_labels, check_weights, column_labels, effective_count
 from .._core.progress import Progress
 from .._core.randomness import RandomStream, draw_seed
-from .._core.types import Array
+from .._core.types import Array, Names
 
 
 class Mixture(DensityMixin, Estimator, ABC):
@@ -129,7 +129,7 @@ class Mixture(DensityMixin, Estimator, ABC):
         return clone(self)
 
     def _mean_log_likelihood(self, X: Any, sample_weight: Any) -> tuple[float, float]:
-        """With the total weight, which stands for the number of rows."""
+        """With the number of rows that the weights stand for."""
         return weighted_mean(self.score_samples(X), sample_weight)
 
     def _check_settings(self) -> None:
@@ -144,6 +144,29 @@ class Mixture(DensityMixin, Estimator, ABC):
     def _search(self, objective_name: str, interval: int = 1) -> em.Search:
         progress = Progress(objective_name, interval) if self.verbose else None
         return em.Search(self.max_iter, progress, self.accelerate)
+
+    def _check_labels(self, labels: Any, n_rows: int) -> Array | None:
+        known = check_labels(labels, n_rows, self.n_components)
+        weights: Any = self.weights_ if self._continues() else getattr(self, "weights_init", None)
+        if known is None or np.shape(weights) != (self.n_components,):
+            return known
+        if len(empty := np.intersect1d(known, np.flatnonzero(np.equal(weights, 0)))):
+            raise ValueError(f"labels has {empty[0]}, but that component starts with weight 0.")
+        return known
+
+    def _check_order(self, before: Names) -> None:
+        """Parameters that are carried over must meet the columns that they describe."""
+        starts = ("means_init", "precisions_init", "probabilities_init", "variances_init")
+        is_carried = self._continues() or any(
+            getattr(self, name, None) is not None for name in starts
+        )
+        now = column_labels(self)
+        if before is None or now is None or not is_carried:
+            return
+        if set(before) == set(now) and list(before) != list(now):
+            raise ValueError(
+                "The columns of X are not in the order of the starting parameters. Reorder them."
+            )
 
     def _continues(self) -> bool:
         return self.warm_start and hasattr(self, "weights_")
@@ -165,9 +188,9 @@ class Mixture(DensityMixin, Estimator, ABC):
 
 
 def weighted_mean(values: Array, sample_weight: Any) -> tuple[float, float]:
-    """With the total weight. A row of no weight has no effect, even if its value is −∞."""
+    """With the number of rows. One of no weight has no effect, even if its value is −∞."""
     weights = check_weights(sample_weight, len(values))
     if weights is None:
         return float(values.mean(dtype=np.float64)), float(len(values))
-    total = float(weights.sum())
-    return float((np.where(weights > 0, values, 0) * weights).sum()) / total, total
+    total = float((np.where(weights > 0, values, 0) * weights).sum())
+    return total / float(weights.sum()), effective_count(weights, len(values))

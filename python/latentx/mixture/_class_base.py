@@ -15,7 +15,7 @@ from .._core.backend import kernels
 from .._core.cells import Cells
 from .._core.diagnosis import unobserved_column
 from .._core.estimator import atomic
-from .._core.inputs import check_enough_rows, check_labels, check_weights, feature_names
+from .._core.inputs import check_enough_rows, check_weights, column_labels
 from .._core.randomness import RandomStream
 from .._core.types import Array, ClassModel
 from ._answers import Answers
@@ -50,9 +50,15 @@ class LatentClasses(Mixture):
                 f"warm_start=True needs the n_components of the last fit, {len(self.weights_)}. "
                 "Set warm_start=False to start afresh."
             )
-        cells = self._read(X, reset=not continues)
+        before, cells = column_labels(self), self._read(X, reset=not continues)
+        self._check_order(before)
         check_enough_rows(cells, "n_components", self.n_components)
         cells, weights, known = self._counted(cells, sample_weight, labels)
+        if continues and not self._codebook_suits_settings():
+            raise ValueError(
+                "warm_start=True keeps the levels and column types of the last fit, which differ "
+                "from those now set. Set warm_start=False to start afresh."
+            )
         if not continues:
             self._book = tuple(self._learn_codebook(cells))
         book, held = self._codebook(), self._held()
@@ -66,7 +72,7 @@ class LatentClasses(Mixture):
         problem = ClassEM(rows, weights, known, book.offsets, self.alpha, held, step, self.tol)
         is_observed = np.logical_or.reduceat(problem.pooled.table[0] > 0, book.offsets[:-1])
         if not is_observed.all():
-            raise unobserved_column(feature_names(self), book.columns[is_observed.argmin()])
+            raise unobserved_column(column_labels(self), book.columns[is_observed.argmin()])
 
         search = self._search("log posterior" if self.alpha else "log-likelihood")
         if continues:
@@ -79,7 +85,7 @@ class LatentClasses(Mixture):
             fitted = fitted.in_order(np.argsort(-fitted.weights, kind="stable"))
         self.log_likelihood_ = problem.log_likelihood(fitted)
         self.lower_bound_, self.lower_bounds_ = self.log_likelihood_ / problem.total, run.objectives
-        self._free = {name: ~mask for name, mask in held.masks.items()}
+        self._free = held.free()
         em.report(self, run, [*run.objectives, problem.objective(fitted, self.log_likelihood_)][1:])
         self._store(fitted)
         return self
@@ -126,6 +132,9 @@ class LatentClasses(Mixture):
     def _read(self, X: Any, *, reset: bool) -> Any:
         return Cells(self, X, reset=reset)
 
+    def _codebook_suits_settings(self) -> bool:
+        return True
+
     def _encode_for_fit(self, cells: Any) -> Answers:
         """For rows that will be read many times."""
         return self._encode(cells)
@@ -143,7 +152,7 @@ class LatentClasses(Mixture):
         n_rows = cells.shape[0]
         weights, known = (
             check_weights(sample_weight, n_rows),
-            check_labels(labels, n_rows, self.n_components),
+            self._check_labels(labels, n_rows),
         )
         if weights is None or weights.all():
             return cells, weights, known
@@ -186,7 +195,7 @@ class LatentClasses(Mixture):
     def _adopt(self, codebook: Codebook) -> Self:
         """Take the `*_init` parameters for fitted ones."""
         self._check_settings()
-        self._book, self._free = tuple(codebook), {}
+        self._book, self._free = tuple(codebook), self._held().free()
         self._store(
             classes_of(**{"probabilities": np.empty((self.n_components, 0)), **self._given_start()})
         )

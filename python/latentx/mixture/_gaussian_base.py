@@ -16,9 +16,10 @@ from .._core.estimator import atomic
 from .._core.frames import fill_holes, is_frame
 from .._core.inputs import (
     check_enough_rows,
-    check_labels,
     check_weights,
     column_indices,
+    column_labels,
+    effective_count,
     feature_names,
     near_one,
     new_rows,
@@ -29,7 +30,9 @@ from .._core.randomness import RandomStream
 from .._core.types import Array, GaussianModel
 from . import _covariances
 from ._base import Mixture
+from ._gaussian_em import HELD
 from ._gaussian_rows import GaussianRows, pattern_order
+from ._held import Held
 
 if TYPE_CHECKING:
     from .gaussian import GaussianMixture
@@ -53,7 +56,8 @@ class GaussianComponents(Mixture):
         which it is known, and −1 for the others.
         """
         self._check_settings()
-        X = training_rows(self, X)
+        before, X = column_labels(self), training_rows(self, X)
+        self._check_order(before)
         check_enough_rows(X, "n_components", self.n_components)
         if len(X) == 1:
             raise ValueError("X has 1 sample, but a variance needs at least 2 rows.")
@@ -65,7 +69,7 @@ class GaussianComponents(Mixture):
         )
         if self._continues():
             self._check_warm_start(X.shape[1])
-        rows = self._rows(X, sample_weight, check_labels(labels, len(X), self.n_components))
+        rows = self._rows(X, sample_weight, self._check_labels(labels, len(X)))
         with RandomStream(self.random_state) as stream:
             self._fit(rows, stream)
         return self
@@ -82,7 +86,9 @@ class GaussianComponents(Mixture):
     def marginal(self, columns: Any) -> "GaussianMixture":
         """The mixture of some columns, which are given by name or by position."""
         check_is_fitted(self)
-        kept = column_indices(self, columns, "columns")
+        return self._marginal(column_indices(self, columns, "columns"))
+
+    def _marginal(self, kept: Array) -> "GaussianMixture":
         covariances = _covariances.of_columns(self._fitted_type(), self.covariances_, kept)
         return self._over(kept, self.weights_, np.asarray(self.means_)[:, kept], covariances)
 
@@ -97,7 +103,7 @@ class GaussianComponents(Mixture):
         rest = np.setdiff1d(np.arange(np.shape(self.means_)[1]), known)
         if not len(rest):
             raise ValueError("given fixes every column, which leaves no mixture. Leave one out.")
-        weights = self.marginal(known)._scores_of(values[None], "responsibilities")[0]
+        weights = self._marginal(known)._scores_of(values[None], "responsibilities")[0]
         means = np.asarray(self.means_, np.float64)
         shifts, covariances = _covariances.conditioned(
             self._fitted_type(), self.covariances_, known, rest, values - means[:, known]
@@ -157,7 +163,7 @@ class GaussianComponents(Mixture):
             total = kernels.gaussian_log_likelihood(rows, False, scaled, None, self._density())
         except OverflowError:
             return super()._mean_log_likelihood(X, weights)
-        return total / total_weight(scaled, len(rows)), total_weight(weights, len(rows))
+        return total / total_weight(scaled, len(rows)), effective_count(weights, len(rows))
 
     def _explained(self, X: Array, run: Callable[[], R]) -> R:
         try:
@@ -225,6 +231,10 @@ class GaussianComponents(Mixture):
             np.asarray(array, dtype) for array in arrays
         )
         self.precisions_ = _covariances.precisions_of(kind, self.precisions_cholesky_)
+
+    def _count_free(self, held: Held) -> None:
+        n_free = [held.n_free(name) for name in HELD]
+        self._n_free = _covariances.n_parameters(self.covariance_type, self.n_features_in_, n_free)
 
     def _over(self, columns: Array, *parameters: Array) -> "GaussianMixture":
         from .gaussian import GaussianMixture

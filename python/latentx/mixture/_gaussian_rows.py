@@ -35,7 +35,7 @@ def automatic_floors(covariance_type: str, variances: Array) -> Array:
 
 def check_floors(reg_covar: Any, n_features: int) -> Array | None:
     """A floor for each column, or None for "auto". They are all positive or all 0."""
-    if isinstance(reg_covar, (list, tuple, np.ndarray)):
+    if np.iterable(reg_covar) and not isinstance(reg_covar, str):
         return settings.check_above("reg_covar", reg_covar, (n_features,))
     settings.check_amount("reg_covar", reg_covar, "auto")
     return None if isinstance(reg_covar, str) else np.full(n_features, float(reg_covar))

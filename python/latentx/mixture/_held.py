@@ -23,13 +23,14 @@ class Held:
         ):
             raise ValueError(f"fixed must name some of {', '.join(names)}; it is {fixed!r}.")
         for name in chosen:
-            mask = np.zeros(n_components, dtype=bool)
-            try:
-                mask[np.r_[chosen[name]] if isinstance(chosen, Mapping) else ...] = True
-            except (IndexError, TypeError, ValueError):
-                raise ValueError(
-                    f"fixed[{name!r}] must list components from 0 to {n_components - 1}."
-                ) from None
+            mask = np.ones(n_components, dtype=bool)
+            if isinstance(chosen, Mapping):
+                listed = list(chosen[name]) if np.iterable(chosen[name]) else [chosen[name]]
+                if not all(_is_index(k, n_components) for k in listed):
+                    raise ValueError(
+                        f"fixed[{name!r}] must list components from 0 to {n_components - 1}."
+                    )
+                mask = np.isin(np.arange(n_components), listed)
             if mask.any():
                 self.masks[name] = mask
 
@@ -56,6 +57,10 @@ class Held:
         if name in self.masks and not self.masks[name].all():
             raise ValueError(f"The components share the {name}, so fixed must hold them for all.")
 
+    def free(self) -> dict[str, Array]:
+        """For each parameter that is held, the components for which it is not."""
+        return {name: ~mask for name, mask in self.masks.items()}
+
     def n_free(self, name: str) -> int:
         """How many components are free to change that parameter."""
         return self.n_components - (int(self.masks[name].sum()) if name in self.masks else 0)
@@ -74,3 +79,8 @@ class Held:
         free = ~self.masks["weights"]
         total = counts[free].sum()
         return np.where(free, counts * (old[free].sum() / total), old) if total > 0 else old
+
+
+def _is_index(value: Any, count: int) -> bool:
+    is_integer = isinstance(value, (int, np.integer)) and not isinstance(value, bool)
+    return is_integer and value in range(count)

@@ -87,16 +87,32 @@ class LevelledClasses(LatentClasses):
 
     def _adopt_levels(self, columns: Array) -> Self:
         """For `from_parameters`: a column whose categories are not given has 0, 1, 2 and so on."""
+        if isinstance(self.categories, list) and len(self.categories) == len(columns):
+            self.categories = dict(zip(columns.tolist(), self.categories, strict=True))
         given, names = by_column(self, "categories", self.categories), feature_names(self)
         if len(self.probabilities_init) != len(columns):
             raise ValueError(
                 f"probabilities must list an array for each of the {len(columns)} discrete columns."
             )
-        self.categories = {
-            j: check_levels(given.get(j, range(np.shape(table)[-1])), column_name(names, j))
+        levels = [
+            check_levels(given.get(j, range(np.shape(table)[-1])), column_name(names, j))
             for j, table in zip(columns.tolist(), self.probabilities_init, strict=True)
-        }
-        return self._adopt(codebook_of(columns, list(self.categories.values())))
+        ]
+        self._adopt(codebook_of(columns, levels))
+        self.categories = self._categories_by_position()
+        return self
+
+    def _categories_by_position(self) -> list[Any]:
+        book = self._codebook()
+        levels = dict(zip(book.columns.tolist(), book.categories, strict=True))
+        return [levels.get(j) for j in range(self.n_features_in_)]
+
+    def _codebook_suits_settings(self) -> bool:
+        fitted = self._categories_by_position()
+        given = by_column(self, "categories", self.categories).items()
+        return all(
+            np.array_equal(check_levels(levels, f"column {j}"), fitted[j]) for j, levels in given
+        )
 
     def _named(self, table: Array, means: Array, variances: Array) -> dict[str, Any]:
         return {"probabilities": self._by_column(table)}
@@ -111,5 +127,4 @@ class LevelledClasses(LatentClasses):
         return np.empty((n_samples, 0))
 
     def _shared_settings(self, rows: Answers, weights: Array | None) -> dict[str, Any]:
-        book = self._codebook()
-        return {"categories": dict(zip(book.columns.tolist(), book.categories, strict=True))}
+        return {"categories": self._categories_by_position()}

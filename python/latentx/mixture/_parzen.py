@@ -26,6 +26,7 @@ class Parzen:
     bounds: Array | None
     rtol: float = 0.0
     log_atol: float = -math.inf
+    most_images: int = MOST_IMAGES
 
     def log_densities(self, X: Array, left_out: Array | None = None) -> Array:
         """log Σ w K((x − p) / h) / h^d, with the mass beyond each bound reflected back."""
@@ -66,7 +67,7 @@ class Parzen:
                     counts = logs > floors[whose]
                     bounced, whose = bounced[counts], whose[counts]
                     found.append((bounced, whose))
-                    if sum(len(part[1]) for part in found) > MOST_IMAGES * len(rows):
+                    if sum(len(part[1]) for part in found) > self.most_images * len(rows):
                         raise ValueError(
                             f"A row has over {MOST_IMAGES} mirror images within the kernel's "
                             "reach. Use a smaller bandwidth, or bounds on fewer columns."
@@ -101,18 +102,18 @@ def left_out_bandwidth(
     # The tree's order runs through space, so even steps along it are a stratified sample.
     places = np.arange(0, len(order), -(-len(order) // _LEFT_OUT_ROWS))
     queries, shares = points[order[places]], weights[order[places]]
-    parzen = Parzen(tree, kernel, guess, bounds, rtol=1e-7)
+    parzen = Parzen(tree, kernel, guess, bounds, rtol=1e-7, most_images=MOST_IMAGES // 16)
 
     def loss(log_bandwidth: float) -> float:
-        logs = replace(parzen, bandwidth=guess * math.exp(log_bandwidth)).log_densities(
-            queries, places
-        )
-        # Until a bounded kernel reaches a neighbour of every row, wider is better.
-        return (
-            -float((shares * logs).sum() / shares.sum())
-            if logs.min() > -np.inf
-            else 1e9 * (100 - log_bandwidth)
-        )
+        try:
+            logs = replace(parzen, bandwidth=guess * math.exp(log_bandwidth)).log_densities(
+                queries, places
+            )
+        except ValueError:  # Too many images.
+            return 1e9 * (200 + log_bandwidth)
+        if logs.min() == -np.inf:  # A bounded kernel does not yet reach a neighbour of every row.
+            return 1e9 * (100 - log_bandwidth)
+        return -float((shares * logs).sum() / shares.sum())
 
     widest = math.inf if bounds is None else math.log(np.ptp(bounds, axis=0).min() / guess)
     centre, step = min(0.0, widest), 0.5

@@ -200,9 +200,7 @@ class BayesianGaussianMixture(GaussianComponents):
         run = self._best_run(problem, starts, self._posterior, twins_in_use)
         self.lower_bound_, self.lower_bounds_ = problem.bound(run.parameters), run.objectives
         self._store(run.parameters, prior.has_sticks, rows.X.dtype)
-        self._n_free = _covariances.n_parameters(
-            rows.covariance_type, rows.X.shape[1], list(map(held.n_free, HELD))
-        )
+        self._count_free(held)
         self.weight_concentration_prior_ = prior.concentration
         self.mean_precision_prior_, self.mean_prior_ = prior.mean_precision, prior.mean
         self.degrees_of_freedom_prior_, self.covariance_prior_ = prior.degrees, prior.scale[()]

@@ -160,10 +160,12 @@ class BernoulliMixture(LatentClasses):
     def impute(self, X: Any, *, expected: bool = False) -> Any:
         """A copy of X with the likelier value in each hole, or with its probability if `expected`.
 
-        With `binarize`, only the holes become 0 or 1; the other values stay as they are.
+        With `binarize`, the copy is of the binarised X, as the rows of `sample` are.
         """
         cells = self._read(X, reset=False)
         shares = self._scores_of(self._encode(cells), "responsibilities")
+        if self.binarize is not None:
+            cells = self._read(X := _binarized_copy(cells, self.binarize), reset=False)
         means = self.means_
 
         def guesses(chances: Array) -> Array:
@@ -239,3 +241,15 @@ class BernoulliMixture(LatentClasses):
     def _draw(self, seed: int, n_samples: int) -> tuple[Array, Array]:
         ranks, labels = kernels.class_sample(self._model(), seed, n_samples)
         return ranks.astype(np.float64), labels
+
+
+def _binarized_copy(cells: Any, threshold: float) -> Any:
+    if isinstance(cells, _SparseCells):
+        X = cells.block.copy()
+        X.data[:] = binarized(X.data, threshold)
+        return X
+    numbers = 1.0 * binarized(cells.numbers(np.arange(cells.shape[1]), _NOT_BINARY), threshold)
+    if not frames.is_frame(cells.source):
+        return numbers
+    seen = enumerate(~np.isnan(numbers.T))
+    return frames.fill_holes(cells.source, {j: (at, numbers[at, j]) for j, at in seen})

@@ -1,17 +1,18 @@
 """Classification by a mixture for each class."""
 
 import math
+from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import ClassifierMixin, clone
+from sklearn.base import ClassifierMixin
 from sklearn.utils import _safe_indexing, check_consistent_length, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._core import settings
-from .._core.cells import as_table
+from .._core.cells import as_table, is_missing
 from .._core.estimator import Estimator, atomic, public
 from .._core.inputs import check_weights
 from .._core.types import Array
@@ -76,6 +77,8 @@ class MixtureClassifier(ClassifierMixin, Estimator):
         y = validate_data(self, y=y)
         X = self._table(X, reset=True)
         check_consistent_length(X, y)
+        if y.dtype == object and any(map(is_missing, y)):
+            raise ValueError("y has a missing label. Drop those rows.")
         check_classification_targets(y)
         weights = check_weights(sample_weight, len(y))
         counted = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
@@ -89,11 +92,11 @@ class MixtureClassifier(ClassifierMixin, Estimator):
         for code, label in enumerate(self.classes_.tolist()):
             rows = counted[codes == code]
             own = None if weights is None else weights[rows]
-            if len(rows) == 1:
+            if len(rows) == 1 and getattr(template, "n_components", 1) == 1:
                 # A Gaussian needs two rows: here, the halves of one.
                 rows, own = rows.repeat(2), np.full(2, totals[code] / 2)
             try:
-                fit = clone(template).fit(_safe_indexing(X, rows), sample_weight=own)
+                fit = deepcopy(template).fit(_safe_indexing(X, rows), sample_weight=own)
             except ValueError as error:
                 raise ValueError(f"Among the rows of class {label!r}: {error}") from error
             self.mixtures_.append(fit)

@@ -95,7 +95,8 @@ class GaussianMixture(GaussianComponents):
     n_iter_ : int
         The iterations of that start.
     lower_bound_ : float
-        The mean log-likelihood of the training rows under the fitted parameters.
+        The mean log-likelihood of the training rows under the fitted parameters. A labelled row
+        counts with its label, as log p(x, label).
     history_ : ndarray of shape (n_iter_,)
         The objective after each iteration: the mean log-likelihood, plus the log prior for each
         row if there is one. With no prior, the last is `lower_bound_`.
@@ -179,6 +180,7 @@ class GaussianMixture(GaussianComponents):
         self._name_features(means.shape[1], feature_names)
         self._store_components([weights, means, covariances, factors], means.dtype)
         self.precisions_init = self.precisions_.copy()
+        self._count_free(Held(self.fixed, HELD, len(means)))
         return self
 
     def _density(self) -> GaussianModel:
@@ -242,7 +244,7 @@ class GaussianMixture(GaussianComponents):
         self.lower_bound_ = rows.log_likelihood(problem.model(fitted)) / rows.total
         self.lower_bounds_ = run.objectives
         self._store_components(fitted[:4], dtype)
-        self._n_free = _covariances.n_parameters(kind, n_features, list(map(held.n_free, HELD)))
+        self._count_free(held)
         objective = self.lower_bound_ + problem.log_prior(fitted) / rows.total
         em.report(self, run, [*run.objectives, objective][1:])
         self.collapsed_ = report_collapse(kind, fitted)
@@ -267,7 +269,7 @@ class GaussianMixture(GaussianComponents):
         kind, d, mode = rows.covariance_type, rows.X.shape[1], self.covariance_prior
         if mode is None:
             return None
-        if not isinstance(mode, (list, tuple, np.ndarray)):
+        if isinstance(mode, str) or not np.iterable(mode):
             settings.check_positive("covariance_prior", mode, "auto")
             automatic = np.square(rows.units) / self.n_components ** (2 / d)
             variances = automatic if isinstance(mode, str) else np.full(d, float(mode))

@@ -14,7 +14,7 @@ from .._core import settings
 from .._core.backend import kernels
 from .._core.diagnosis import column_name, explain_not_finite, explain_overflow
 from .._core.estimator import Estimator, atomic, public
-from .._core.inputs import check_weights, feature_names, new_rows, training_rows
+from .._core.inputs import check_weights, effective_count, feature_names, new_rows, training_rows
 from .._core.randomness import RandomStream
 from .._core.scale import column_spread
 from .._core.types import Array
@@ -112,6 +112,8 @@ class KernelDensity(Estimator):
         self._places[order] = np.arange(len(order))
         self._cumulative = None if weights.min() == weights.max() else weights.cumsum()
         self.__dict__.pop("tree_", None)
+        if self._bounds is not None:
+            self._log_densities(X[:4])  # Refuses too many mirror images now, and not later.
         if not self._is_euclidean():
             _ = self.tree_  # Only the tree can check the metric's parameters.
         return self
@@ -165,11 +167,12 @@ class KernelDensity(Estimator):
     def _counted_rows(self, X: Any, sample_weight: Any) -> tuple[Array, Array]:
         """The checked rows of positive weight, and their weights. Records the bounds."""
         self._check_settings()
-        X = np.asarray(training_rows(self, X), np.float64)
+        X = training_rows(self, X)
         explain_not_finite(X, names=feature_names(self))
         weights = check_weights(sample_weight, len(X))
         weights = np.ones(len(X)) if weights is None else weights
         self._bounds = self._checked_bounds(X, weights)
+        X = np.asarray(X, np.float64)
         return (X, weights) if weights.all() else (X[weights > 0], weights[weights > 0])
 
     def _is_euclidean(self) -> bool:
@@ -207,7 +210,7 @@ class KernelDensity(Estimator):
         return parzen.log_densities(self._scaled(np.asarray(X, np.float64))) - log_scale
 
     def _check_settings(self) -> None:
-        if not isinstance(self.bandwidth, (list, tuple, np.ndarray)):
+        if isinstance(self.bandwidth, str) or not np.iterable(self.bandwidth):
             settings.check_positive("bandwidth", self.bandwidth, *_RULES)
         settings.check_choice("algorithm", self.algorithm, "auto", "kd_tree", "ball_tree")
         settings.check_choice("kernel", self.kernel, *KERNELS)
@@ -235,6 +238,10 @@ class KernelDensity(Estimator):
         bounds = np.where(np.isnan(given), [[-np.inf], [np.inf]], given)
         if not (bounds[0] < bounds[1]).all():
             raise ValueError("Each low of bounds must be below its high.")
+        # A value that was on a bound may have been rounded past it.
+        with np.errstate(over="ignore"):
+            rounded = bounds.astype(X.dtype)
+        bounds = np.array([np.minimum(bounds, rounded)[0], np.maximum(bounds, rounded)[1]])
         if (outside := ((bounds[0] > X) | (bounds[1] < X)) & (weights > 0)[:, None]).any():
             row, j = np.argwhere(outside)[0]
             raise ValueError(
@@ -249,25 +256,31 @@ class KernelDensity(Estimator):
             shape = (d,) if np.ndim(self.bandwidth) else ()
             given = settings.check_above("bandwidth", self.bandwidth, shape)
             return given if shape else float(given)
-        means, variances, _ = column_spread(
-            X, weights, each=self.per_feature, names=feature_names(self)
-        )
-        # Rows that are all equal have no spread; their size is the only scale there is.
-        overall = math.sqrt(variances.mean()) or float(np.abs(means).max()) or 1.0
-        units = (
-            np.where(variances > 0, np.sqrt(variances), overall) if self.per_feature else overall
-        )
-        # Counts are copies. Weights that are only proportions count for their effective number.
-        n = max(weights.sum(), weights.sum() ** 2 / np.square(weights).sum())
+        units, n = self._units(X, weights), effective_count(weights, len(X))
         factor = float(n * ((d + 2) / 4 if self.bandwidth == "silverman" else 1)) ** (-1 / (d + 4))
         if self.bandwidth == "loo":
             bounds = None if self._bounds is None else self._bounds / units
             factor = left_out_bandwidth(X / units, weights, self.kernel, bounds, factor)
         return factor * units
 
+    def _units(self, X: Array, weights: Array) -> Any:
+        means, variances, _ = column_spread(
+            X, weights, each=self.per_feature, names=feature_names(self)
+        )
+        # Equal values have no spread. A part of the data borrows that of the whole; otherwise their
+        # size is the only scale there is.
+        if not self.per_feature:
+            means, variances = np.abs(means).max(), variances.mean()
+        borrowed = getattr(self, "_whole_units", np.where(means == 0, 1, np.abs(means)))
+        units = np.where(variances > 0, np.sqrt(variances), borrowed)
+        return units if self.per_feature else float(units)
+
     def _for_parts_of(self, X: Any, sample_weight: Array | None) -> Self:
-        clone(self)._counted_rows(X, sample_weight)
-        return clone(self)
+        whole, template = clone(self), clone(self)
+        rows = whole._counted_rows(X, sample_weight)
+        if isinstance(self.bandwidth, str):
+            template._whole_units = whole._units(*rows)
+        return template
 
     def _background(
         self, X: Any, sample_weight: Array | None, fits: Sequence[Self], scale: float

@@ -1,6 +1,7 @@
 """The mixture of continuous, binary and categorical columns."""
 
 from collections.abc import Sequence
+from datetime import date, time, timedelta
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -175,7 +176,12 @@ class MixedTypeMixture(LevelledClasses):
 
     @property
     def column_types_(self) -> list[str]:
-        sizes = dict(zip(self.discrete_columns_.tolist(), map(len, self.categories_), strict=True))
+        check_is_fitted(self)
+        return self._types()
+
+    def _types(self) -> list[str]:
+        book = self._codebook()
+        sizes = dict(zip(book.columns.tolist(), map(len, book.categories), strict=True))
         return [_TYPES[(j in sizes) + (sizes.get(j, 0) > 2)] for j in range(self.n_features_in_)]
 
     def _continuous(self) -> Array:
@@ -188,6 +194,11 @@ class MixedTypeMixture(LevelledClasses):
         for kind in types.values():
             settings.check_choice("Each of column_types", kind, *_TYPES)
         return types
+
+    def _codebook_suits_settings(self) -> bool:
+        fitted, given = self._types(), self._given_types().items()
+        same = all((kind == "continuous") == (fitted[j] == "continuous") for j, kind in given)
+        return same and super()._codebook_suits_settings()
 
     def _learn_codebook(self, cells: Cells) -> Codebook:
         given = by_column(self, "categories", self.categories)
@@ -280,7 +291,7 @@ class MixedTypeMixture(LevelledClasses):
 
     def _shared_settings(self, rows: Answers, weights: Array | None) -> dict[str, Any]:
         shared = super()._shared_settings(rows, weights)
-        shared["column_types"] = dict.fromkeys(self._continuous().tolist(), "continuous")
+        shared["column_types"] = self._types()
         if rows.measurements is not None and isinstance(self.reg_covar, str):
             shared["reg_covar"] = self._floors(rows.measurements, weights)
         return shared
@@ -310,8 +321,14 @@ def _looks_discrete(cells: Cells, j: int) -> bool:
     if column.is_declared:
         return True
     if (numbers := column.as_numbers()) is None:
-        if any(map(is_number, column.labelled().labels or ())):
+        labels = column.labelled().labels or []
+        if any(map(is_number, labels)):
             cells.numbers(np.array([j]), _TEXT)
+        if any(isinstance(label, (date, time, timedelta)) for label in labels):
+            raise ValueError(
+                f"X has dates or times in {column_name(cells.names, j)}. Convert them to numbers, "
+                "or call the column 'categorical' in column_types."
+            )
         return True
     survey = kernels.survey_levels(as_floats(numbers[:, None]), 2)
     return survey is not None and bool((survey[0] == survey[0].round()).all())

@@ -90,7 +90,8 @@ def select_n_components(
             if isinstance(cv, (int, np.integer))
             else check_cv(cv)
         )
-        folds = list(splitter.split(X))
+        if not (folds := list(splitter.split(X))):
+            raise ValueError("cv must give at least one fold.")
 
     rows: list[dict[str, Any]] = []
     best, least = None, (True, np.inf)
@@ -109,6 +110,13 @@ def select_n_components(
         rows.append(row)
     if rows[chosen]["collapsed"]:
         em.warn("Every candidate has a collapsed component. Try fewer components or columns.")
+    elif len(sound := {row.get("covariance_type") for row in rows if not row["collapsed"]}) < len(
+        kinds := {row.get("covariance_type") for row in rows}
+    ):
+        em.warn(
+            f"Every candidate of the types {sorted(map(str, kinds - sound))} has collapsed, so "
+            "none could win. Drop constant or dependent columns."
+        )
     if not rows[chosen]["converged"]:
         em.warn("The chosen candidate did not converge. Raise max_iter or tol.")
     table = {name: np.array([row[name] for row in rows]) for name in rows[0]}
@@ -155,9 +163,11 @@ def _held_out(
     total = counted = 0.0
     for train, test in folds:
         if len(test := np.asarray(test)[shares[test] > 0]):
-            fit = clone(template).fit(
-                _safe_indexing(X, train), sample_weight=None if weights is None else weights[train]
-            )
+            own = None if weights is None else weights[train]
+            try:
+                fit = clone(template).fit(_safe_indexing(X, train), sample_weight=own)
+            except ValueError as error:
+                raise ValueError(f"Among the training rows of one fold: {error}") from error
             total += (
                 fit.score(_safe_indexing(X, test), sample_weight=shares[test]) * shares[test].sum()
             )

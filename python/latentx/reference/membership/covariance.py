@@ -27,15 +27,17 @@ def fit_clique_blocks(sample: Array, precision: Array, cliques: Lists, blocks: A
     return blocks
 
 
-def fit_conditionally(sample: Array, precision: Array, graph: Lists, covariance: Array) -> Array:
+def fit_conditionally(
+    sample: Array, precision: Array, graph: Lists, order: Array, covariance: Array
+) -> Array:
     """In turn, x_i is regressed on its neighbours' entries of Ω x, with Ω = (Σ without i)⁻¹."""
-    K, covariance = precision, covariance.copy()
-    for i, (start, end) in enumerate(pairwise(graph[0])):
-        near = graph[1][start:end]
+    K, covariance, rows = precision, covariance.copy(), np.linalg.cholesky(sample).T
+    for i in order:
+        near = graph[1][graph[0][i] : graph[0][i + 1]]
         omega = K - np.outer(K[i], K[i] / K[i, i])
-        moments = omega[near] @ sample
-        beta = np.linalg.solve(moments @ omega[:, near], moments[:, i])
-        variance, residual = sample[i, i] - beta @ moments[:, i], -beta @ omega[near]
+        predictors = rows @ omega[:, near]
+        beta = np.linalg.lstsq(predictors, rows[:, i], rcond=0)[0]
+        variance, residual = np.square(rows[:, i] - predictors @ beta).sum(), -beta @ omega[near]
         covariance[i, near] = covariance[near, i] = beta
         covariance[i, i] = variance - beta @ residual[near]
         residual[i] = 1

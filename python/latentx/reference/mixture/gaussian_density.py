@@ -1,7 +1,7 @@
 """The log density of each Gaussian."""
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import betaln, gammaln
 
 from ..._core.types import Array, GaussianModel
 from .holes import Conditionals, conditionals
@@ -30,9 +30,9 @@ def log_joint(X: Array, has_holes: bool, model: GaussianModel) -> tuple[Array, C
             shapes = -distances / 2 - half_width * np.log(2 * np.pi)
         else:
             nu = degrees[:, None]
-            shapes = (
-                gammaln(nu / 2 + half_width) - gammaln(nu / 2) - half_width * np.log(nu * np.pi)
-            )
+            # log Γ(ν/2 + o) − log Γ(ν/2), in a form whose terms do not cancel
+            rises = np.where(half_width > 0, gammaln(half_width) - betaln(nu / 2, half_width), 0)
+            shapes = rises - half_width * np.log(nu * np.pi)
             shapes = shapes - (nu / 2 + half_width) * np.log1p(distances / nu)
         log_weights = np.log(weights) + (0 if log_factors is None else log_factors)
         return log_weights[:, None] - log_determinants / 2 + shapes, given
