@@ -55,37 +55,48 @@ void fit_clique_blocks(const double* sample, const double* precision, Index d, L
 }
 
 // With Ω the inverse of Σ without variable i, x_i is regressed on its neighbours' entries of Ω x.
-// Rows with the moments S stand for the data, since normal equations would square the condition.
+// Rows R with RᵀR = S stand for the data, since normal equations would square the condition.
 void fit_conditionally(const double* sample, const double* precision, Lists neighbours,
                        std::span<const Vertex> order, double* covariance) {
   const Index d = neighbours.count;
   MatrixXd rows = Square(sample, d, d);
   if (!cholesky_in_place(rows)) throw NotFinite();
   rows = MatrixXd(rows.triangularView<Eigen::Lower>()).transpose();
+  // K above R K. A column is kept up to date only until its last use.
+  MatrixXd both(2 * d, d);
+  both.topRows(d) = Square(precision, d, d);
+  both.bottomRows(d) = MatrixXd(rows * MatrixXd(both.topRows(d)));
+  std::vector<Index> last_use(d);
+  for (Index turn = 0; turn < d; ++turn) {
+    last_use[order[turn]] = turn;
+    for (const Vertex j : neighbours[order[turn]]) last_use[j] = turn;
+  }
+
   Eigen::Map<MatrixXd> sigma(covariance, d, d);
-  MatrixXd K = Square(precision, d, d), left(d, 2), right(d, 2);
-  for (const Index i : order) {
+  for (Index turn = 0; turn < d; ++turn) {
     checkpoint();
+    const Index i = order[turn];
     const auto near = neighbours[i];
-    const VectorXd own = K.col(i);
-    VectorXd residual = VectorXd::Unit(d, i);
-    double variance = rows.col(i).squaredNorm(), explained = 0;
+    const VectorXd own = both.col(i), target = rows.col(i);
+    VectorXd residual(2 * d);
+    residual << VectorXd::Unit(d, i), target;
+    double explained = 0;
     if (!near.empty()) {
-      MatrixXd omega = K(Eigen::placeholders::all, near);
+      MatrixXd omega = both(Eigen::placeholders::all, near);
       omega.noalias() -= own * (VectorXd(own(near)) / own(i)).transpose();
       omega.row(i).setZero();
-      const MatrixXd predictors = rows * omega;
-      const VectorXd target = rows.col(i), beta = predictors.householderQr().solve(target),
-                     w = omega * beta;
-      variance = (target - predictors * beta).squaredNorm(), explained = beta.dot(w(near));
-      residual -= w;
+      const VectorXd beta = MatrixXd(omega.bottomRows(d)).householderQr().solve(target);
+      const VectorXd fitted = omega * beta;
+      explained = beta.dot(fitted(near));
+      residual -= fitted;
       for (Index a = 0; a < beta.size(); ++a) sigma(i, near[a]) = sigma(near[a], i) = beta(a);
     }
+    const double variance = residual.tail(d).squaredNorm();
     if (!(variance > 0)) throw NotFinite();
     sigma(i, i) = variance + explained;
-    left << residual / variance, -own / own(i);
-    right << residual, own;
-    for (Index j = 0; j < d; ++j) K.col(j) += right(j, 0) * left.col(0) + right(j, 1) * left.col(1);
+    for (Index j = 0; j < d; ++j)
+      if (last_use[j] > turn)
+        both.col(j) += residual(j) / variance * residual - own(j) / own(i) * own;
   }
 }
 

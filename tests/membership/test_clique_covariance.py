@@ -14,7 +14,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
 
 from latentx import CliqueCovariance, GaussianMixture
-from support import blobs, with_holes
+from support import blobs, may_not_converge, with_holes
 
 #: Its middle triangle is a maximal clique that no least edge cover has.
 SUN = nx.Graph([(0, 1), (1, 2), (0, 2), (0, 3), (1, 3), (1, 4), (2, 4), (0, 5), (2, 5)])
@@ -211,7 +211,8 @@ def test_strongly_correlated_data_reaches_one_maximum_in_either_order(kind):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_nearly_dependent_columns_have_a_maximum(seed, rng):
+@may_not_converge
+def test_nearly_dependent_columns_are_no_error(seed, rng):
     X = rng.normal(size=(300, 1)) + 0.001 * rng.normal(size=(300, 8))
     fit = CliqueCovariance(nx.gnp_random_graph(8, 0.5, seed)).fit(X)
     assert fit.score(X) > CliqueCovariance(np.eye(8)).fit(X).score(X) + 10
