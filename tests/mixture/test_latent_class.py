@@ -146,6 +146,12 @@ def test_with_no_pseudo_count_an_unseen_outcome_is_impossible(value, rng):
     assert_allclose(mixture.predict_proba(X).sum(axis=1), 1)
 
 
+def test_fixed_probabilities_that_rule_out_a_row_show_in_the_likelihood():
+    mixture = BernoulliMixture(2, means_init=[[1, 1], [0, 0]], fixed="means")
+    assert mixture.fit([[0, 0], [1, 1]]).log_likelihood_ == pytest.approx(2 * np.log(0.5))
+    assert mixture.fit([[0, 0], [1, 0]]).log_likelihood_ == -np.inf
+
+
 def test_the_parameter_count():
     assert CategoricalMixture(3, n_init=1, random_state=0).fit(PATTERNS).n_parameters_ == 23
 

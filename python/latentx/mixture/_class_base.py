@@ -20,13 +20,11 @@ from .._core.randomness import RandomStream
 from .._core.types import Array, ClassModel
 from ._answers import Answers
 from ._base import Mixture
-from ._class_em import ClassEM, Classes, classes_of
+from ._class_em import NO_COLUMNS, ClassEM, Classes, classes_of
 from ._codebook import Codebook
 from ._gaussian_update import GaussianUpdate
 from ._held import Held
 from ._information import standard_errors
-
-_NOTHING = np.empty((0, 0))
 
 
 class LatentClasses(Mixture):
@@ -88,6 +86,10 @@ class LatentClasses(Mixture):
         self._free = held.free()
         em.report(self, run, [*run.objectives, problem.objective(fitted, self.log_likelihood_)][1:])
         self._store(fitted)
+        # Only probabilities that were not estimated can rule out a training row.
+        is_given = "probabilities" in held or not run.objectives
+        if is_given and self._scores_of(problem.rows, "log_densities").min() == -np.inf:
+            self.log_likelihood_ = self.lower_bound_ = -np.inf
         return self
 
     def standard_errors(self, X: Any, *, sample_weight: Any = None, labels: Any = None) -> Bunch:
@@ -187,7 +189,7 @@ class LatentClasses(Mixture):
         return classes_of(self.weights_, self._table)
 
     def _model(self) -> ClassModel:
-        return self.weights_, self._table, self._book[3], _NOTHING, _NOTHING
+        return self.weights_, self._table, self._book[3], NO_COLUMNS, NO_COLUMNS
 
     def _store(self, fitted: Classes) -> None:
         self.weights_, self._table = fitted.weights, fitted.table

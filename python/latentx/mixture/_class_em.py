@@ -18,7 +18,7 @@ from ._held import Held
 Counts: TypeAlias = tuple[Array, Moments]
 
 _TINY = float(np.finfo(np.float64).tiny)
-_NOTHING = np.empty((0, 0))
+NO_COLUMNS = np.empty((0, 0))
 #: The search among starts uses this many rows at most, or this many for each class.
 _SEARCH_ROWS, _SEARCH_ROWS_EACH = 20_000, 1000
 
@@ -33,7 +33,7 @@ class Classes(NamedTuple):
 
     def model(self, offsets: Array) -> ClassModel:
         if self.gaussians is None:
-            return self.weights, self.table, offsets, _NOTHING, _NOTHING
+            return self.weights, self.table, offsets, NO_COLUMNS, NO_COLUMNS
         return self.weights, self.table, offsets, self.gaussians[1], self.gaussians[3]
 
     def in_order(self, order: Array) -> "Classes":

@@ -1,0 +1,10 @@
+"""The arguments on which every kernel is held to its reference.
+
+Each entry of CASES is a function of the dtype that yields tuples of arguments. The shapes divide no
+tile, and between them they reach each branch: few rows, narrow and wide rows, screened densities.
+"""
+
+from . import cliques, core, gaussian, kmeans, latent_class, parzen
+from .shared import CASES
+
+__all__ = ["CASES", "cliques", "core", "gaussian", "kmeans", "latent_class", "parzen"]
