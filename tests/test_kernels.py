@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+from functools import cache
 
 import numpy as np
 import pytest
@@ -61,14 +62,17 @@ def assert_same(ours, theirs, tolerance, where):
         assert_array_equal(ours, theirs, strict=True, err_msg=where)
 
 
+@cache
+def solved_cases(name, dtype):
+    with threadpool_limits(1, "blas"):
+        return [(arguments, run(reference, name, arguments)) for arguments in CASES[name](dtype)]
+
+
 @pytest.mark.parametrize("dtype", TOLERANCES)
 @pytest.mark.parametrize("name", reference.__all__)
 def test_native_equals_reference(native, name, dtype):
-    cases = list(CASES[name](dtype))
-    assert cases
-    for index, arguments in enumerate(cases):
-        with threadpool_limits(1, "blas"):
-            expected = run(reference, name, arguments)
+    assert solved_cases(name, dtype)
+    for index, (arguments, expected) in enumerate(solved_cases(name, dtype)):
         assert_same(run(native, name, arguments), expected, TOLERANCES[dtype], f"case {index}")
 
 

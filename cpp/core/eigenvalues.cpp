@@ -10,8 +10,10 @@ namespace latentx {
 void floor_eigenvalues(const double* matrices, Index count, Index d, double floor, double* out) {
   parallel_for(Blocks(count, 1, double(d) * double(d) * double(4 * d + 200)), [&] {
     return [&, trial = Eigen::MatrixXd(), root = Eigen::MatrixXd()](Index c, Index) mutable {
-      Eigen::Map<Eigen::MatrixXd> matrix(out + c * d * d, d, d);
-      trial = matrix = Eigen::Map<const Eigen::MatrixXd>(matrices + c * d * d, d, d);
+      Eigen::Map<Eigen::MatrixXd> result(out + c * d * d, d, d);
+      // In Eigen's own memory, since an array's alignment decides which sums are fused.
+      Eigen::MatrixXd matrix = Eigen::Map<const Eigen::MatrixXd>(matrices + c * d * d, d, d);
+      result = trial = matrix;
       trial.diagonal().array() -= floor;
       if (cholesky_in_place(trial)) return;
       // The least eigenvalues are the greatest of (matrix + floor I)⁻¹, where they keep their
@@ -20,7 +22,7 @@ void floor_eigenvalues(const double* matrices, Index count, Index d, double floo
       trial.diagonal().array() += floor;
       const bool is_inverted = floor > 0 && cholesky_in_place(trial);
       if (is_inverted) invert_lower(trial, root);
-      trial = is_inverted ? Eigen::MatrixXd(root.transpose() * root) : Eigen::MatrixXd(matrix);
+      trial = is_inverted ? Eigen::MatrixXd(root.transpose() * root) : matrix;
       const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(trial);
       // Adding only the shortfalls leaves the other directions as precise as they were.
       for (Index j = 0; j < d; ++j) {
@@ -31,6 +33,7 @@ void floor_eigenvalues(const double* matrices, Index count, Index d, double floo
         const Eigen::VectorXd lift = std::sqrt(shortfall) * solver.eigenvectors().col(j);
         matrix += lift.lazyProduct(lift.transpose());
       }
+      result = matrix;
     };
   });
 }

@@ -35,7 +35,7 @@ MatrixXd inverse_of(const MatrixXd& matrix) {
 // best H is Ψ with its eigenvalues raised to 1.
 void fit_clique_blocks(const double* sample, const double* precision, Index d, Lists cliques,
                        double* blocks) {
-  const Square S(sample, d, d);
+  const MatrixXd S = Square(sample, d, d);
   MatrixXd K = Square(precision, d, d);
   for (Index c = 0; c < cliques.count; ++c) {
     checkpoint();
