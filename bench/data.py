@@ -34,6 +34,7 @@ def answers(n: int, d: int, k: int, levels: int, apart: bool = False) -> np.ndar
         X[labels == cluster] = (X[labels == cluster, :, None] > cumulative[cluster, :, :-1]).sum(
             axis=2
         )
+    X[:levels] = np.arange(levels)[:, None]  # So that even a short table has every level.
     return X
 
 
