@@ -32,15 +32,14 @@ class CovarianceSearch:
         """The orders of the sweeps differ from start to start, and lead to different maxima."""
         d, stream = self.adjacency.shape[0], np.random.RandomState(0)
         best = self._run(np.arange(d))
-        for index in range(1, n_init):
-            if self._is_in_the_concave_region(best.parameters):
+        score, (_, moments) = self.sample.expected(best.parameters)
+        for index in range(1, 1 if self.method == "cliques" else n_init):
+            if _is_in_the_concave_region(best.parameters, moments):
                 break
             run = self._run(np.arange(d)[::-1] if index == 1 else stream.permutation(d))
-            if (
-                self.sample.expected(run.parameters)[0]
-                > self.sample.expected(best.parameters)[0] + 1e-9
-            ):
-                best = run
+            found = self.sample.expected(run.parameters)
+            if found[0] > score + 1e-9:
+                best, (score, (_, moments)) = run, found
         return best
 
     def factor(self, fitted: Gaussian) -> Table | None:
@@ -77,11 +76,10 @@ class CovarianceSearch:
         last.objectives[:0] = run.objectives
         return last
 
-    def _is_in_the_concave_region(self, fitted: Gaussian) -> bool:
-        """The likelihood is concave where Σ < 2 S, so a maximum there has no rival nearby."""
-        moments = self.sample.expected(fitted)[1][1]
-        is_inside = kernels.precision_factors(2 * moments - fitted.covariance) is not None
-        return is_inside or self.method == "cliques"
+
+def _is_in_the_concave_region(fitted: Gaussian, moments: Array) -> bool:
+    """The likelihood is concave where Σ < 2 S, so a maximum there has no rival nearby."""
+    return kernels.precision_factors(2 * moments - fitted.covariance) is not None
 
 
 def _cover(adjacency: Table) -> list[Array]:

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from .._core.backend import kernels
 from .._core.em import Problem
+from .._core.holes import pattern_order
 from .._core.scale import column_spread
 from .._core.types import Array, Lists, Names, Table
 from ._newton import MOST_ENTRIES, newton_steps
@@ -89,7 +90,7 @@ def standardised(X: Array, weights: Array | None, is_centered: bool, names: Name
     units[units == 0] = 1
     ridge = _RIDGES[X.dtype.itemsize]
     if n_missing.any():
-        order = np.argsort(kernels.hole_patterns(X), kind="stable")
+        order = pattern_order(X)
         rows, weights = (X[order] - origin) / units, None if weights is None else weights[order]
         log_volume = np.average(~np.isnan(rows), axis=0, weights=weights) @ np.log(units)
         # There is no telling beforehand whether the completed rows will be singular.

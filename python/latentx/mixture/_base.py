@@ -54,13 +54,11 @@ class Mixture(DensityMixin, Estimator, ABC):
 
     def aic(self, X: Any, *, sample_weight: Any = None) -> float:
         """Akaike's criterion, −2 log-likelihood + 2 × free parameters. Lower is better."""
-        mean, n = self._mean_log_likelihood(X, sample_weight)
-        return -2 * n * mean + 2 * self.n_parameters_
+        return self._criteria(X, sample_weight)["aic"]
 
     def bic(self, X: Any, *, sample_weight: Any = None) -> float:
         """The Bayesian criterion, −2 log-likelihood + log(n) × free parameters. Lower is better."""
-        mean, n = self._mean_log_likelihood(X, sample_weight)
-        return -2 * n * mean + math.log(n) * self.n_parameters_
+        return self._criteria(X, sample_weight)["bic"]
 
     def icl(self, X: Any, *, sample_weight: Any = None) -> float:
         """BIC + 2 × entropy, which favours components that are well apart. Lower is better."""
@@ -131,6 +129,17 @@ class Mixture(DensityMixin, Estimator, ABC):
     def _mean_log_likelihood(self, X: Any, sample_weight: Any) -> tuple[float, float]:
         """With the number of rows that the weights stand for."""
         return weighted_mean(self.score_samples(X), sample_weight)
+
+    def _criteria(self, X: Any, sample_weight: Any) -> dict[str, float]:
+        """All that one pass for the log-likelihood gives."""
+        mean, n = self._mean_log_likelihood(X, sample_weight)
+        total, n_parameters = n * mean, self.n_parameters_
+        return {
+            "log_likelihood": total,
+            "n_parameters": n_parameters,
+            "bic": -2 * total + math.log(n) * n_parameters,
+            "aic": -2 * total + 2 * n_parameters,
+        }
 
     def _check_settings(self) -> None:
         settings.check_count("n_components", self.n_components, 1)

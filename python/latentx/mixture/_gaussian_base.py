@@ -14,6 +14,7 @@ from .._core.backend import kernels
 from .._core.diagnosis import explain_overflow
 from .._core.estimator import atomic
 from .._core.frames import fill_holes, is_frame
+from .._core.holes import pattern_order
 from .._core.inputs import (
     check_enough_rows,
     check_weights,
@@ -31,7 +32,7 @@ from .._core.types import Array, GaussianModel
 from . import _covariances
 from ._base import Mixture
 from ._gaussian_em import HELD
-from ._gaussian_rows import GaussianRows, pattern_order
+from ._gaussian_rows import GaussianRows
 from ._held import Held
 
 if TYPE_CHECKING:

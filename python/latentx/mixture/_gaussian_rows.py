@@ -10,17 +10,13 @@ import numpy as np
 from .._core import settings
 from .._core.backend import kernels
 from .._core.diagnosis import on_rows
+from .._core.holes import pattern_order
 from .._core.inputs import near_one, total_weight
 from .._core.scale import column_spread
 from .._core.types import Array, GaussianModel, Moments, Names
 from ._covariances import from_variances, has_matrices
 
 R = TypeVar("R")
-
-
-def pattern_order(X: Array) -> Array:
-    """The complete rows first, and then those with the same holes together."""
-    return np.argsort(kernels.hole_patterns(X), kind="stable")
 
 
 def automatic_floors(covariance_type: str, variances: Array) -> Array:

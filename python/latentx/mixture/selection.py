@@ -146,10 +146,7 @@ def _grid(
 
 def _report(fit: Mixture, X: Any, weights: Array | None) -> dict[str, Any]:
     return {
-        "log_likelihood": (total := np.prod(fit._mean_log_likelihood(X, weights))),
-        "n_parameters": fit.n_parameters_,
-        "bic": fit.bic(X, sample_weight=weights),
-        "aic": -2 * total + 2 * fit.n_parameters_,
+        **fit._criteria(X, weights),
         "icl": fit.icl(X, sample_weight=weights),
         "converged": fit.converged_,
         "collapsed": bool(np.any(getattr(fit, "collapsed_", False))),
