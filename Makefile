@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 
-CPP_SOURCES := $(wildcard $(addprefix cpp/,$(addsuffix /*pp,bindings core membership mixture)))
+CPP_SOURCES := $(wildcard cpp/*/*.[ch]pp)
 PY_SOURCES := $(shell find python -name '*.py')
 INSTALL = $(BIN)/pip install --quiet --no-build-isolation --editable .
 

@@ -7,13 +7,28 @@ from sklearn.exceptions import ConvergenceWarning
 
 import latentx
 
-from . import bayesian, cliques, gaussian, holes, kmeans, latent_class, parzen
+from . import (
+    bayesian,
+    cliques,
+    factors,
+    gaussian,
+    holes,
+    ica,
+    kmeans,
+    latent_class,
+    parzen,
+    plda,
+    views,
+)
 from .harness import HEADER, measure
 from .machine import measure_machine
 
 MODELS = {
     module.__name__.removeprefix("bench."): module.workloads
-    for module in (gaussian, kmeans, bayesian, holes, latent_class, parzen, cliques)
+    for module in (
+        *(gaussian, kmeans, bayesian, holes, latent_class, parzen, cliques),
+        *(factors, views, ica, plda),
+    )
 }
 SUITES = ("targets", "shapes", "calls", "scaling")
 

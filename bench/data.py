@@ -62,3 +62,14 @@ def held_as(X: np.ndarray, form: str) -> Any:
 
 def label(n: int, d: int, k: int) -> str:
     return f"{n}×{d} K={k}"
+
+
+def factor_rows(n: int, d: int, k: int, missing: float = 0, seed: int = 0) -> np.ndarray:
+    """k normal factors with normal loadings, and noise of deviations from 0.3 to 2."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, d))
+    X *= rng.uniform(0.3, 2, d)
+    X += rng.normal(size=(n, k)) @ rng.normal(size=(k, d))
+    if missing:
+        X[rng.random(X.shape) < missing] = np.nan
+    return X

@@ -4,21 +4,30 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone, is_classifier, is_regressor
 
 from latentx import (
+    CCA,
+    ICA,
+    PLDA,
+    PPCA,
     BayesianGaussianMixture,
     BernoulliMixture,
     CategoricalMixture,
     CliqueCovariance,
     CliqueDecomposition,
+    FactorAnalysis,
+    FastICA,
     GaussianMixture,
     KernelDensity,
     KMeans,
     MixedTypeMixture,
     MixtureClassifier,
+    MixtureOfFactorAnalyzers,
+    PLSRegression,
+    ProbabilisticCCA,
 )
-from support import COVARIANCE_TYPES, blobs
+from support import COVARIANCE_TYPES, blobs, factor_rows, source_rows
 
 
 def continuous(n=300):
@@ -40,6 +49,30 @@ def mixed(n=300):
     return X
 
 
+def factored(n=300):
+    return np.round(4 * factor_rows(n, 11, 2)[:, :8])
+
+
+def analysers(n=300):
+    return np.round(4 * factor_rows(n, 8, 1) + 5 * alternating(range(n))[:, None])
+
+
+def other_view(X):
+    return factor_rows(len(X), 11, 2)[:, 8:]
+
+
+def sources(n=300):
+    return np.round(4 * source_rows(n, 4)[0])
+
+
+def people(n=300):
+    return np.round(4 * factor_rows(n, 5, 1) + 6 * factor_rows(12, 5, 2, seed=1)[dozen(range(n))])
+
+
+def dozen(X):
+    return np.arange(len(X)) % 12
+
+
 def alternating(X):
     return np.arange(len(X)) % 2
 
@@ -53,6 +86,8 @@ class Model:
     targets: Callable = lambda X: None
     #: Parameters that let it take the data of scikit-learn's checks.
     for_checks: dict = field(default_factory=dict)
+    #: For a search, if it has no `score`.
+    scoring: Callable | None = None
 
     def make(self):
         return clone(self.estimator)
@@ -64,7 +99,7 @@ class Model:
         return " ".join(repr(self.estimator).split())
 
 
-SIZES = ("n_components", [1, 3])
+SIZES, FEW = ("n_components", [1, 3]), ("n_components", [1, 2])
 MODELS = [
     *(
         Model(GaussianMixture(2, covariance_type=kind, n_init=2, random_state=0), SIZES)
@@ -100,6 +135,24 @@ MODELS = [
         ("assume_centered", [False, True]),
         for_checks={"edges": None},
     ),
+    Model(FactorAnalysis(2), FEW, factored),
+    Model(FactorAnalysis(2, solver="em", rotation="oblimin", scores="bartlett"), FEW, factored),
+    Model(PPCA(2), FEW, factored),
+    Model(MixtureOfFactorAnalyzers(2, random_state=0), FEW, analysers),
+    Model(CCA(), FEW, factored, other_view, for_checks={"n_components": 1}),
+    Model(PLSRegression(), FEW, factored, other_view, for_checks={"n_components": 1}),
+    Model(ProbabilisticCCA(), FEW, factored, other_view, for_checks={"n_components": 1}),
+    Model(
+        FastICA(random_state=0),
+        FEW,
+        sources,
+        scoring=lambda fit, X, y=None: np.abs(fit.transform(X)).mean(),
+    ),
+    Model(ICA(tol=1e-11, random_state=0), FEW, sources),
+    Model(PLDA(), FEW, people, dozen),
+    Model(
+        PLDA(2, 1, n_mixtures=2, random_state=0), FEW, people, dozen, for_checks={"n_mixtures": 1}
+    ),
 ]
 #: These take a graph in place of rows, so only some of the contract's tests apply.
 GRAPH_MODELS = [
@@ -112,7 +165,7 @@ GRAPH_MODELS = [
 def outputs(fitted, X):
     """The results of every method that takes only rows, or pairs of nodes."""
     names = ["predict", "predict_proba", "score_samples", "transform", "edge_probability"]
-    names += [] if is_classifier(fitted) else ["score"]
+    names += [] if is_classifier(fitted) or is_regressor(fitted) else ["score"]
     return [getattr(fitted, name)(X) for name in names if hasattr(fitted, name)]
 
 
@@ -121,7 +174,7 @@ def expected_failures(estimator):
     if isinstance(estimator, BernoulliMixture):
         reason = "it takes any estimator with predict_proba for a classifier"
         return {f"check_estimator_sparse_{kind}": reason for kind in ("array", "matrix")}
-    if not hasattr(estimator, "n_components"):
+    if not hasattr(estimator, "n_components") or not hasattr(estimator, "warm_start"):
         return {}
     reason = "it shuffles the weighted rows, which keeps the law of the start but not the start"
     return {"check_sample_weight_equivalence_on_dense_data": reason}

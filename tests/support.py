@@ -74,3 +74,19 @@ def run_python(code, *, prefix=(), check=True, **environment):
     )
     assert not check or done.returncode == 0, done.stderr
     return done
+
+
+def factor_rows(n, d, k, seed=0):
+    """k factors, with loadings and noise deviations that are all about 1 in size."""
+    rng = np.random.default_rng(seed)
+    loadings = rng.choice([-1, 1], (k, d)) * rng.uniform(0.6, 1.4, (k, d))
+    deviations = rng.uniform(0.5, 1, d)
+    return rng.normal(size=(n, k + d)) @ np.r_[loadings, np.diag(deviations)]
+
+
+def source_rows(n, k, seed=0):
+    """Laplacian and uniform sources in turn, mixed; and the mixing matrix."""
+    rng = np.random.default_rng(seed)
+    sources = np.where(np.arange(k) % 2, rng.uniform(-2, 2, (n, k)), rng.laplace(size=(n, k)))
+    mixing = 2 * np.eye(k) + rng.normal(size=(k, k)) / np.sqrt(k)
+    return sources @ mixing.T, mixing

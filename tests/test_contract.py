@@ -40,6 +40,7 @@ def test_every_public_estimator_is_listed():
 
 
 @may_not_converge
+@pytest.mark.filterwarnings("ignore:X has rank|.* rows are too few")
 @parametrize_with_checks(
     [model.make().set_params(**model.for_checks) for model in MODELS] + GRAPH_MODELS,
     expected_failed_checks=expected_failures,
@@ -153,7 +154,9 @@ def test_pipelines_and_searches(model):
     X = model.data()
     pipeline = make_pipeline(FunctionTransformer(), model.make())
     name, values = model.grid
-    search = GridSearchCV(pipeline, {f"{pipeline.steps[1][0]}__{name}": values}, cv=2)
+    search = GridSearchCV(
+        pipeline, {f"{pipeline.steps[1][0]}__{name}": values}, cv=2, scoring=model.scoring
+    )
     search.fit(X, model.targets(X))
     assert np.isfinite(search.cv_results_["mean_test_score"]).all()
 

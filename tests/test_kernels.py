@@ -122,7 +122,11 @@ def test_exp_and_log_are_right_to_the_last_places(native, dtype):
         "kmeans_distances",
         "kmeans_inertia",
         "kmeans_predict",
+        "low_rank_scores",
+        "low_rank_statistics",
         "parzen_log_sums",
+        "project",
+        "source_statistics",
     ],
 )
 @pytest.mark.parametrize("dtype", TOLERANCES)

@@ -41,6 +41,14 @@ Array<std::int64_t> starts_input(py::handle object, Index length, Index least, I
   return starts;
 }
 
+Array<double> rows_input(py::handle object, py::ssize_t width, const char* name) {
+  return input<double>(object, {py::ssize_t(py::len(object)), width}, name);
+}
+
+Array<double> array_of(const Matrix& matrix) {
+  return Array<double>(Shape{matrix.rows(), matrix.cols()}, matrix.data());
+}
+
 void require_labels(const std::int32_t* labels, Index count, std::int32_t least,
                     Index n_components) {
   std::int32_t low = 0, high = 0;

@@ -8,7 +8,8 @@
 #include <optional>
 #include <string>
 
-#include "core/rows.hpp"
+#include "core/centred.hpp"
+#include "core/product.hpp"
 
 namespace latentx::bindings {
 
@@ -105,5 +106,29 @@ struct WeightsInput : OptionalInput<double> {
 
   Weights view;
 };
+
+// A dense table, and its centre or None.
+class CentredInput {
+ public:
+  explicit CentredInput(py::handle X, py::handle center = Py_None)
+      : table_(X), center_(center, {table_.cols}, "center"), rows(table_.rows), cols(table_.cols) {
+    table_.visit_dense([&](const auto& values) { view = {values, center_.data}; });
+  }
+
+  bool is_single() const { return view.values.index() == 0; }
+
+ private:
+  TableInput table_;
+  OptionalInput<double> center_;
+
+ public:
+  Index rows, cols;
+  Centred view;
+};
+
+// A float64 matrix of `width` columns and any number of rows, none included.
+Array<double> rows_input(py::handle object, py::ssize_t width, const char* name);
+
+Array<double> array_of(const Matrix& matrix);
 
 }  // namespace latentx::bindings

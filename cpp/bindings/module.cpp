@@ -110,7 +110,10 @@ PYBIND11_MODULE(LATENTX_MODULE, module) {
   bind_gaussian(module);
   bind_kmeans(module);
   bind_latent_class(module);
+  bind_linear(module);
+  bind_low_rank(module);
   bind_parzen(module);
+  bind_passes(module);
 }
 
 }  // namespace latentx::bindings

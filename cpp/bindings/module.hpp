@@ -14,6 +14,9 @@ void bind_cliques(py::module_& module);
 void bind_gaussian(py::module_& module);
 void bind_kmeans(py::module_& module);
 void bind_latent_class(py::module_& module);
+void bind_linear(py::module_& module);
+void bind_low_rank(py::module_& module);
 void bind_parzen(py::module_& module);
+void bind_passes(py::module_& module);
 
 }  // namespace latentx::bindings

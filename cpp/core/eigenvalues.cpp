@@ -7,6 +7,25 @@
 
 namespace latentx {
 
+void Eigenpairs::keep(Index k) {
+  if (values.size() < k) throw NotFinite();
+  values.conservativeResize(k);
+  vectors.conservativeResize(k, Eigen::NoChange);
+  for (Index i = 0; i < k; ++i) {
+    // Entries that tie but for rounding go by their order.
+    const double large = (1 - 1e-6) * vectors.row(i).cwiseAbs().maxCoeff();
+    const double* entry = &vectors(i, 0);
+    while (std::abs(*entry) < large) ++entry;
+    if (*entry < 0) vectors.row(i) *= -1;
+  }
+}
+
+Eigenpairs symmetric_eigenpairs(const Eigen::MatrixXd& matrix) {
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(matrix);
+  if (solver.info() != Eigen::Success || !solver.eigenvalues().allFinite()) throw NotFinite();
+  return {solver.eigenvalues().reverse(), solver.eigenvectors().rowwise().reverse().transpose()};
+}
+
 void floor_eigenvalues(const double* matrices, Index count, Index d, double floor, double* out) {
   parallel_for(Blocks(count, 1, double(d) * double(d) * double(4 * d + 200)), [&] {
     return [&, trial = Eigen::MatrixXd(), root = Eigen::MatrixXd()](Index c, Index) mutable {

@@ -19,12 +19,12 @@ class LowerBands {
   Index size() const { return starts_.back(); }
   Index at(Index i, Index j) const { return starts_[i / kBand] + i % kBand * length(i) + j; }
 
-  // The stride of the rows that add() reads; the extra pack spreads them over the cache sets.
+  // The least stride for the rows that add() reads; the extra pack spreads them over the cache
+  // sets.
   Index row_stride() const { return length(width_ - 1) + kLanes<T>; }
 
-  void add(const T* a, const T* b, Index n_rows, double* sums) const {
+  void add(const T* a, const T* b, Index n_rows, Index stride, double* sums) const {
     using P = Pack<T>;
-    const Index stride = row_stride();
     for (Index i = 0; i < width_; i += kBand) {
       const Index band_length = length(i);
       double* const band = sums + starts_[i / kBand];

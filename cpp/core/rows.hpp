@@ -17,6 +17,11 @@ struct Dense {
 
   T operator()(Index i, Index j) const { return data[i * row_stride + j * col_stride]; }
   double values_per_row() const { return double(cols); }
+
+  Dense transposed() const { return {data, cols, rows, col_stride, row_stride}; }
+  Dense block(Index i, Index j, Index height, Index width) const {
+    return {data + i * row_stride + j * col_stride, height, width, row_stride, col_stride};
+  }
 };
 
 // Compressed sparse rows, with no cell stored twice.
@@ -77,6 +82,7 @@ struct Rows {
   Index count = 0, width = 0, stride = 0;
 
   const T* operator[](Index i) const { return data + i * stride; }
+  Dense<T> dense() const { return {data, count, width, stride, 1}; }
 };
 
 // Transposes a height x width matrix. fetch(i, j, lanes) gives the pack that starts at (i, j), and

@@ -39,6 +39,7 @@ inline constexpr bool kManyRegisters = false;
 
 constexpr Index ceil_div(Index n, Index step) { return (n + step - 1) / step; }
 constexpr Index round_up(Index n, Index step) { return ceil_div(n, step) * step; }
+constexpr Index triangle(Index n) { return n * (n + 1) / 2; }
 
 // Calls f(Int<n>) for a run-time n in 1..Max, and does nothing for 0.
 template <int Max, class F>

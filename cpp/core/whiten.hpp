@@ -8,8 +8,6 @@ namespace latentx {
 // Outputs are made in blocks of kWhitenBlock; the first block takes the remainder.
 inline constexpr int kWhitenBlock = 4;
 
-constexpr Index triangle(Index n) { return n * (n + 1) / 2; }
-
 // The number of leading outputs, at most `wanted`, at which whiten() can stop.
 constexpr Index whiten_stop(Index width, Index wanted) {
   return std::max<Index>(0, width - round_up(width - wanted, kWhitenBlock));

@@ -60,7 +60,8 @@ class MomentsByRow {
       if (d_ > 100) checkpoint();
       const Index end = std::min(done + chunk, n);
       sweep<SecondMoments::matrix>(rows, k, done, end, sums);
-      layout_.bands.add(residuals_.data(), residuals_.data(), end - done, sums + layout_.second(k));
+      layout_.bands.add(residuals_.data(), residuals_.data(), end - done, stride_,
+                        sums + layout_.second(k));
     }
   }
 
@@ -73,7 +74,8 @@ class MomentsByRow {
               .store(&residuals_[i * stride_ + j]);
         });
       }
-      layout_.bands.add(&mixed_[done * stride_], residuals_.data(), n, sums + layout_.pooled());
+      layout_.bands.add(&mixed_[done * stride_], residuals_.data(), n, stride_,
+                        sums + layout_.pooled());
     }
   }
 

@@ -7,12 +7,23 @@ from ._core.backend import backend
 from ._core.config import show_config
 
 if TYPE_CHECKING:
+    from .linear.cca import CCA
+    from .linear.factor_analysis import FactorAnalysis
+    from .linear.fast_ica import FastICA
+    from .linear.ica import ICA
+    from .linear.parallel_analysis import parallel_analysis
+    from .linear.plda import PLDA
+    from .linear.pls import PLSRegression
+    from .linear.polychoric import polychoric_correlations
+    from .linear.ppca import PPCA
+    from .linear.probabilistic_cca import ProbabilisticCCA
     from .membership.clique_covariance import CliqueCovariance
     from .membership.cliques import CliqueDecomposition
     from .mixture.bayesian import BayesianGaussianMixture
     from .mixture.bernoulli import BernoulliMixture
     from .mixture.categorical import CategoricalMixture
     from .mixture.classifier import MixtureClassifier
+    from .mixture.factor_analyzers import MixtureOfFactorAnalyzers
     from .mixture.gaussian import GaussianMixture
     from .mixture.kernel_density import KernelDensity
     from .mixture.kmeans import KMeans
@@ -20,17 +31,28 @@ if TYPE_CHECKING:
     from .mixture.selection import select_n_components
 
 __all__ = [
+    "CCA",
+    "ICA",
+    "PLDA",
+    "PPCA",
     "BayesianGaussianMixture",
     "BernoulliMixture",
     "CategoricalMixture",
     "CliqueCovariance",
     "CliqueDecomposition",
+    "FactorAnalysis",
+    "FastICA",
     "GaussianMixture",
     "KMeans",
     "KernelDensity",
     "MixedTypeMixture",
     "MixtureClassifier",
+    "MixtureOfFactorAnalyzers",
+    "PLSRegression",
+    "ProbabilisticCCA",
     "backend",
+    "parallel_analysis",
+    "polychoric_correlations",
     "select_n_components",
     "show_config",
 ]
@@ -40,14 +62,25 @@ __version__ = "0.1.0"
 _MODULES = {
     "BayesianGaussianMixture": ".mixture.bayesian",
     "BernoulliMixture": ".mixture.bernoulli",
+    "CCA": ".linear.cca",
     "CategoricalMixture": ".mixture.categorical",
     "CliqueCovariance": ".membership.clique_covariance",
     "CliqueDecomposition": ".membership.cliques",
+    "FactorAnalysis": ".linear.factor_analysis",
+    "FastICA": ".linear.fast_ica",
     "GaussianMixture": ".mixture.gaussian",
+    "ICA": ".linear.ica",
     "KMeans": ".mixture.kmeans",
     "KernelDensity": ".mixture.kernel_density",
     "MixedTypeMixture": ".mixture.mixed_type",
     "MixtureClassifier": ".mixture.classifier",
+    "MixtureOfFactorAnalyzers": ".mixture.factor_analyzers",
+    "PLDA": ".linear.plda",
+    "PLSRegression": ".linear.pls",
+    "PPCA": ".linear.ppca",
+    "ProbabilisticCCA": ".linear.probabilistic_cca",
+    "parallel_analysis": ".linear.parallel_analysis",
+    "polychoric_correlations": ".linear.polychoric",
     "select_n_components": ".mixture.selection",
 }
 

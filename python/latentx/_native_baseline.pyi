@@ -13,6 +13,8 @@ from ._core.types import (
     ClassRows,
     GaussianModel,
     Lists,
+    LowRankModel,
+    LowRankSums,
     Memberships,
     Moments,
     ParzenTree,
@@ -130,3 +132,61 @@ def fit_clique_blocks(sample: Array, precision: Array, cliques: Lists, blocks: A
 def fit_conditionally(
     sample: Array, precision: Array, graph: Lists, order: Array, covariance: Array
 ) -> Array: ...
+def project(X: Array, center: Array | None, matrix: Array, offset: Array | None) -> Array: ...
+def cross_product(
+    left: Array, X: Array, center: Array | None, sample_weight: Array | None
+) -> Array: ...
+def scatter(
+    tables: list[Array], centers: list[Array | None], sample_weight: Array | None
+) -> Array: ...
+def gram(X: Array, center: Array | None, sample_weight: Array | None, scales: Array) -> Array: ...
+def leading_eigenpairs(
+    matrix: Array, scales: Array, k: int, start: Array, tolerance: float
+) -> tuple[Array, Array]: ...
+def leading_axes(
+    X: Array,
+    center: Array | None,
+    sample_weight: Array | None,
+    scales: Array,
+    k: int,
+    start: Array,
+    tolerance: float,
+) -> tuple[Array, Array]: ...
+def low_rank_scores(X: Array, has_holes: bool, model: LowRankModel, output: str) -> Array: ...
+def low_rank_factors(X: Array, has_holes: bool, model: LowRankModel, prior: float) -> Array: ...
+def low_rank_impute(X: Array, model: LowRankModel) -> Array: ...
+def low_rank_statistics(
+    X: Array,
+    has_holes: bool,
+    sample_weight: Array | None,
+    labels: Array | None,
+    model: LowRankModel,
+) -> tuple[float, LowRankSums]: ...
+def low_rank_update(
+    model: LowRankModel, sums: LowRankSums, free: Array
+) -> tuple[Array, Array, Array, Array]: ...
+def low_rank_sample(model: LowRankModel, seed: int, n_samples: int) -> tuple[Array, Array]: ...
+def scoring_step(vectors: Array, damping: Array, gradient: Array) -> Array: ...
+def rotate_factors(
+    loadings: Array, start: Array, oblique: bool, gamma: float
+) -> tuple[Array, float, bool]: ...
+def polychoric(
+    codes: Array, sample_weight: Array | None, thresholds: Array, starts: Array
+) -> Array: ...
+def source_statistics(
+    X: Array, center: Array | None, sample_weight: Array | None, unmixing: Array, contrast: str
+) -> tuple[Array, Array]: ...
+def source_log_densities(
+    X: Array, center: Array | None, unmixing: Array, signs: Array
+) -> Array: ...
+def noisy_sources(
+    fields: Array,
+    sample_weight: Array | None,
+    couplings: Array,
+    signs: Array,
+    start: Array,
+    n_sweeps: int,
+) -> tuple[Array, Array, Array]: ...
+def screen_factors(
+    correlations: Array, loadings: Array, noise: Array, n_steps: int
+) -> tuple[Array, Array]: ...

@@ -4,7 +4,17 @@ Each entry of CASES is a function of the dtype that yields tuples of arguments. 
 tile, and between them they reach each branch: few rows, narrow and wide rows, screened densities.
 """
 
-from . import cliques, core, gaussian, kmeans, latent_class, parzen
+from . import cliques, core, gaussian, kmeans, latent_class, linear, low_rank, parzen
 from .shared import CASES
 
-__all__ = ["CASES", "cliques", "core", "gaussian", "kmeans", "latent_class", "parzen"]
+__all__ = [
+    "CASES",
+    "cliques",
+    "core",
+    "gaussian",
+    "kmeans",
+    "latent_class",
+    "linear",
+    "low_rank",
+    "parzen",
+]

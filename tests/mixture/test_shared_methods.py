@@ -9,13 +9,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import entr
 from sklearn.base import clone
 
-from estimators import binary, codes, continuous, mixed
+from estimators import analysers, binary, codes, continuous, mixed
 from latentx import (
     BayesianGaussianMixture,
     BernoulliMixture,
     CategoricalMixture,
     GaussianMixture,
     MixedTypeMixture,
+    MixtureOfFactorAnalyzers,
 )
 from support import COVARIANCE_TYPES, blobs, may_not_converge, with_holes
 
@@ -30,6 +31,11 @@ KINDS = [
         MixedTypeMixture,
         mixed,
         {name: name + "_" for name in ["weights", "probabilities", "means", "variances"]},
+    ),
+    (
+        MixtureOfFactorAnalyzers,
+        analysers,
+        {name: name + "_" for name in ["weights", "means", "components", "noise_variance"]},
     ),
 ]
 each_kind = pytest.mark.parametrize(
@@ -87,7 +93,7 @@ def test_a_few_labels_number_the_components(cls, data, held, seed):
     rng = np.random.default_rng(seed)
     truth = rng.integers(3, size=400)
     X = 1.0 * (rng.random((400, 24)) < np.where(np.arange(24) % 3 == truth[:, None], 0.95, 0.05))
-    if "covariances" in held:
+    if data in (continuous, analysers):
         X += 0.1 * rng.normal(size=X.shape)
     labels = np.where((np.arange(400) < 12) & (truth != 1), truth, -1)
     assert np.mean(cls(3, random_state=seed).fit(X, labels=labels).predict(X) == truth) > 0.98
@@ -259,7 +265,7 @@ def test_the_variational_bound_never_goes_down(kind, sticks, **problem):
     assert_never_falls(BayesianGaussianMixture(reg_covar=0, **options), X, **problem)
 
 
-@pytest.mark.parametrize(("cls", "data", "held"), KINDS[2:])
+@pytest.mark.parametrize(("cls", "data", "held"), KINDS[2:5])
 @given(alpha=st.sampled_from([0, 1e-3, 2.0]), **problems)
 def test_latent_class_em_never_goes_down(cls, data, held, alpha, **problem):
     options = {"reg_covar": 0} if cls is MixedTypeMixture else {}

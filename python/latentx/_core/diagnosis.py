@@ -12,7 +12,7 @@ R = TypeVar("R")
 _BLOCK = 1 << 20
 
 
-def explain_text(X: Any) -> None:
+def explain_text(X: Any, called: str = "X") -> None:
     """Raise a ValueError that names the first cell of text, if X has any that is no number."""
     if sparse.issparse(X):
         return
@@ -27,7 +27,7 @@ def explain_text(X: Any) -> None:
         for name, value in zip(names, values.tolist(), strict=True):
             if isinstance(value, (str, bytes)) and not _is_number(value):
                 raise ValueError(
-                    f"X has text in row {row}, column {name!r}: could not convert string to "
+                    f"{called} has text in row {row}, column {name!r}: could not convert string to "
                     f"float: {value[:40]!r}. Encode or drop that column."
                 )
 
@@ -40,7 +40,9 @@ def _is_number(text: str | bytes) -> bool:
     return True
 
 
-def explain_not_finite(X: Table, *, allow_nan: bool = False, names: Names = None) -> None:
+def explain_not_finite(
+    X: Table, *, allow_nan: bool = False, names: Names = None, called: str = "X"
+) -> None:
     """Raise a ValueError that names the first infinity, or NaN, if X has any."""
     step = max(1, _BLOCK // X.shape[1]) if isinstance(X, np.ndarray) else X.shape[0]
     for first in range(0, X.shape[0], step):
@@ -59,7 +61,7 @@ def explain_not_finite(X: Table, *, allow_nan: bool = False, names: Names = None
                 else "Remove or impute such values"
             )
             raise ValueError(
-                f"X contains {what} in row {row}, {column_name(names, column)}. {cure}."
+                f"{called} contains {what} in row {row}, {column_name(names, column)}. {cure}."
             ) from None
 
 
@@ -74,18 +76,27 @@ def unobserved_column(names: Names, column: Any) -> ValueError:
     )
 
 
-def on_rows(kernel: Callable[..., R], X: Table, *arguments: Any, allow_nan: bool = False) -> R:
+def on_rows(
+    kernel: Callable[..., R],
+    X: Table,
+    *arguments: Any,
+    allow_nan: bool = False,
+    names: Names = None,
+    called: str = "X",
+) -> R:
     """Call `kernel(X, *arguments)`; if it meets a result that is not finite, say why."""
     try:
         return kernel(X, *arguments)
     except OverflowError:
-        raise explain_overflow(X, allow_nan=allow_nan) from None
+        raise explain_overflow(X, allow_nan, names, called) from None
 
 
-def explain_overflow(X: Table, *, allow_nan: bool, names: Names = None) -> ValueError:
-    explain_not_finite(X, allow_nan=allow_nan, names=names)
+def explain_overflow(
+    X: Table, allow_nan: bool, names: Names = None, called: str = "X"
+) -> ValueError:
+    explain_not_finite(X, allow_nan=allow_nan, names=names, called=called)
     reach = np.nanmax(np.abs(X.data if sparse.issparse(X) else X), initial=0)
     return ValueError(
-        f"Squared distances overflow {X.dtype}: X, whose values reach {reach:.3g}, lies too far "
-        "from the model's parameters. Rescale or remove the extreme rows."
+        f"Squared distances overflow {X.dtype}: {called}, whose values reach {reach:.3g}, lies "
+        "too far from the model's parameters. Rescale or remove the extreme rows."
     )

@@ -209,3 +209,30 @@ def near_one(weights: Array | None) -> Array | None:
     if weights is None or 1e-3 < (heaviest := weights.max()) < 1e3:
         return weights
     return weights / heaviest
+
+
+def weighted_mean(values: Array, sample_weight: Any) -> tuple[float, float]:
+    """With the number of rows. One of no weight has no effect, even if its value is −∞."""
+    weights = check_weights(sample_weight, len(values))
+    if weights is None:
+        return float(values.mean(dtype=np.float64)), float(len(values))
+    total = float((np.where(weights > 0, values, 0) * weights).sum())
+    return total / float(weights.sum()), effective_count(weights, len(values))
+
+
+def other_rows(values: Any, called: str, width: int | None = None, column: bool = False) -> Array:
+    """A table that is not the estimator's X. With `column`, a vector counts as one column."""
+    if not _is_plain(values, False):
+        if np.ma.is_masked(values):
+            values = values.astype(np.result_type(values.dtype, np.float32)).filled(np.nan)
+        try:
+            values = check_array(
+                values, dtype=list(_FLOATS), ensure_2d=not column, ensure_all_finite=False
+            )
+        except (TypeError, ValueError):
+            explain_text(values, called)
+            raise
+        values = values.reshape(len(values), -1)
+    if width is not None and values.shape[1] != width:
+        raise ValueError(f"{called} has {values.shape[1]} columns, but the model needs {width}.")
+    return values

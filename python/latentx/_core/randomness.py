@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
 
+from . import settings
 from .types import Array
 
 _spare: list[np.random.RandomState] = []
@@ -18,10 +20,9 @@ class RandomStream:
     """
 
     def __init__(self, random_state: Any) -> None:
+        settings.check_seed(random_state)
         self._borrowed = isinstance(random_state, (int, np.integer))
         if self._borrowed:
-            if not 0 <= random_state < 2**32:
-                raise ValueError(f"random_state must be from 0 to 2**32 - 1, not {random_state}.")
             try:
                 self._stream = _spare.pop()
             except IndexError:
@@ -29,13 +30,8 @@ class RandomStream:
             self._stream.seed(int(random_state))
         elif isinstance(random_state, np.random.Generator):
             self._stream = np.random.RandomState(random_state.bit_generator)
-        elif random_state is None or isinstance(random_state, np.random.RandomState):
-            self._stream = check_random_state(random_state)
         else:
-            raise ValueError(
-                "random_state must be None, an integer, a RandomState or a Generator, "
-                f"not {random_state!r}."
-            )
+            self._stream = check_random_state(random_state)
 
     def __enter__(self) -> np.random.RandomState:
         return self._stream
@@ -48,6 +44,17 @@ class RandomStream:
 def draw_seed(stream: np.random.RandomState) -> int:
     """For a kernel's own stream."""
     return int(stream.random_sample() * 2**53)
+
+
+def sampling_seed(estimator: Any, n_samples: Any, random_state: Any) -> int:
+    """Checks the arguments of `sample`. `random_state` replaces the estimator's own."""
+    check_is_fitted(estimator)
+    settings.check_count("n_samples", n_samples, 1)
+    n_bytes = 8.0 * n_samples * (getattr(estimator, "n_features_in_", 1) + 1)
+    settings.check_memory(n_bytes, f"{n_samples} rows", "Draw fewer at a time.")
+    own = getattr(estimator, "random_state", None)
+    with RandomStream(own if random_state is None else random_state) as stream:
+        return draw_seed(stream)
 
 
 def shuffled_rows(stream: np.random.RandomState, n_rows: int, count: int) -> Array:

@@ -48,6 +48,14 @@ def check_verbose(value: Any) -> None:
         check_count("verbose", value, 0)
 
 
+def check_seed(value: Any) -> None:
+    if isinstance(value, (int, np.integer)):
+        if not 0 <= value < 2**32:
+            raise ValueError(f"random_state must be from 0 to 2**32 - 1, not {value}.")
+    elif not (value is None or isinstance(value, (np.random.RandomState, np.random.Generator))):
+        raise _refuse("random_state", value, "None, an integer, a RandomState or a Generator", ())
+
+
 def check_numbers(name: str, value: Any, shape: tuple[int | None, ...]) -> Array:
     """A float64 copy of an array of finite numbers. None in `shape` is any length but 0."""
     try:

@@ -40,3 +40,11 @@ Lists: TypeAlias = tuple[Array, Array]
 
 #: The `Lists` of each group's possible members, and the probability of each.
 Memberships: TypeAlias = tuple[Array, Array, Array]
+
+#: Factor analysers: weights (K,), means (K, d), loadings (K, q, d) and noise variances (K, d).
+LowRankModel: TypeAlias = tuple[Array, Array, Array, Array]
+
+#: With r = weight × responsibility, u = (z, 1), and e = x − μ_k, which is 0 in a hole: Σ r E[u uᵀ]
+#: (K, q + 1, q + 1), Σ r E[u] eᵀ (K, q + 1, d) and Σ r e² (K, d). Then None or, with holes, the
+#: lower triangle of the first over the rows that have each feature (K, (q + 1)(q + 2) / 2, d).
+LowRankSums: TypeAlias = tuple[Array, Array, Array, Array | None]

@@ -13,6 +13,7 @@ from .._core import em, settings
 from .._core.backend import kernels
 from .._core.diagnosis import on_rows
 from .._core.estimator import Estimator, atomic, public
+from .._core.holes import gaussian_scores, whole_or_holed
 from .._core.inputs import (
     check_weights,
     column_indices,
@@ -23,7 +24,7 @@ from .._core.inputs import (
     training_rows,
 )
 from .._core.progress import Progress
-from .._core.types import Array, Table
+from .._core.types import Array, GaussianModel, Table
 from ._covariance_search import CovarianceSearch
 from ._graph import columns_of, lists_of, read_graph
 from ._patterned import standardised
@@ -165,11 +166,8 @@ class CliqueCovariance(Estimator, EmpiricalCovariance):
 
     def score_samples(self, X: Any) -> Array:
         """The log density of each row's observed values."""
-        X = new_rows(self, X)
-        try:
-            return self._log_densities(X, has_holes=False)
-        except ValueError:
-            return self._log_densities(X, has_holes=True)
+        X, names = new_rows(self, X), feature_names(self)
+        return whole_or_holed(gaussian_scores, X, self._density(), "log_densities", names=names)
 
     def score(self, X_test: Any, y: Any = None) -> float:
         """The mean of the rows' log densities."""
@@ -179,7 +177,8 @@ class CliqueCovariance(Estimator, EmpiricalCovariance):
         """Each row's squared Mahalanobis distance from the mean. NaN is an error."""
         X = new_rows(self, X)
         peak = np.log(self._whitener.diagonal()).sum() - X.shape[1] / 2 * math.log(2 * math.pi)
-        logs = self._log_densities(X.astype(np.float64, copy=False), has_holes=False)
+        rows = X.astype(np.float64, copy=False)
+        logs = on_rows(gaussian_scores, rows, False, self._density(), "log_densities")
         return np.maximum(2 * (peak - logs), 0).astype(X.dtype, copy=False)
 
     def __sklearn_tags__(self) -> Any:
@@ -187,11 +186,8 @@ class CliqueCovariance(Estimator, EmpiricalCovariance):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _log_densities(self, X: Array, *, has_holes: bool) -> Array:
-        model = "full", np.ones(1), self.location_[None], self._whitener[None], None, None
-        return on_rows(
-            kernels.gaussian_scores, X, has_holes, model, "log_densities", allow_nan=has_holes
-        )
+    def _density(self) -> GaussianModel:
+        return "full", np.ones(1), self.location_[None], self._whitener[None], None, None
 
     def _check_settings(self) -> None:
         settings.check_choice("method", self.method, "auto", "cliques", "icf")

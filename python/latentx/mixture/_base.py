@@ -7,13 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import DensityMixin, clone
-from sklearn.utils.validation import check_is_fitted
 
 from .._core import em, settings
 from .._core.estimator import Estimator
-from .._core.inputs import check_labels, check_weights, column_labels, effective_count
+from .._core.inputs import check_labels, column_labels, weighted_mean
 from .._core.progress import Progress
-from .._core.randomness import RandomStream, draw_seed
+from .._core.randomness import sampling_seed
 from .._core.types import Array, Names
 
 
@@ -80,13 +79,7 @@ class Mixture(DensityMixin, Estimator, ABC):
 
         `random_state` replaces the estimator's own for this call.
         """
-        check_is_fitted(self)
-        settings.check_count("n_samples", n_samples, 1)
-        n_bytes = 8.0 * n_samples * (getattr(self, "n_features_in_", 1) + 1)
-        settings.check_memory(n_bytes, f"{n_samples} rows", "Draw fewer at a time.")
-        with RandomStream(self.random_state if random_state is None else random_state) as stream:
-            seed = draw_seed(stream)
-        return self._draw(seed, int(n_samples))
+        return self._draw(sampling_seed(self, n_samples, random_state), int(n_samples))
 
     @abstractmethod
     def impute(self, X: Any) -> Any:
@@ -165,9 +158,9 @@ class Mixture(DensityMixin, Estimator, ABC):
 
     def _check_order(self, before: Names) -> None:
         """Parameters that are carried over must meet the columns that they describe."""
-        starts = ("means_init", "precisions_init", "probabilities_init", "variances_init")
+        starts = ("means", "precisions", "probabilities", "variances", "parameters")
         is_carried = self._continues() or any(
-            getattr(self, name, None) is not None for name in starts
+            getattr(self, f"{name}_init", None) is not None for name in starts
         )
         now = column_labels(self)
         if before is None or now is None or not is_carried:
@@ -194,12 +187,3 @@ class Mixture(DensityMixin, Estimator, ABC):
                     f"feature_names must be {n_features} strings, one for each column."
                 )
             self.feature_names_in_ = names
-
-
-def weighted_mean(values: Array, sample_weight: Any) -> tuple[float, float]:
-    """With the number of rows. One of no weight has no effect, even if its value is −∞."""
-    weights = check_weights(sample_weight, len(values))
-    if weights is None:
-        return float(values.mean(dtype=np.float64)), float(len(values))
-    total = float((np.where(weights > 0, values, 0) * weights).sum())
-    return total / float(weights.sum()), effective_count(weights, len(values))

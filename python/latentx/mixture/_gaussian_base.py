@@ -11,10 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core import em, settings
 from .._core.backend import kernels
-from .._core.diagnosis import explain_overflow
 from .._core.estimator import atomic
-from .._core.frames import fill_holes, is_frame
-from .._core.holes import pattern_order
+from .._core.holes import gaussian_scores, imputed, whole_or_holed
 from .._core.inputs import (
     check_enough_rows,
     check_weights,
@@ -38,12 +36,9 @@ from ._held import Held
 if TYPE_CHECKING:
     from .gaussian import GaussianMixture
 
-R = TypeVar("R")
 P = TypeVar("P")
 
 STARTS = ("kmeans", "k-means++", "random", "random_from_data", "broad", "split")
-#: Past this width, sorting new rows by their holes costs less than the factorisations it saves.
-_SORTED_WIDTH = 24
 
 
 class GaussianComponents(Mixture):
@@ -77,12 +72,8 @@ class GaussianComponents(Mixture):
 
     def impute(self, X: Any) -> Any:
         """A copy of X with the expected value of each hole, given the rest of its row."""
-        rows = new_rows(self, X)
-        filled = self._explained(rows, lambda: kernels.gaussian_impute(rows, self._density()))
-        if not is_frame(X):
-            return filled
-        holes = np.isnan(rows).T
-        return fill_holes(X, {j: (at, filled[at, j]) for j, at in enumerate(holes) if at.any()})
+        rows, names = new_rows(self, X), feature_names(self)
+        return imputed(kernels.gaussian_impute, X, rows, self._density(), names)
 
     def marginal(self, columns: Any) -> "GaussianMixture":
         """The mixture of some columns, which are given by name or by position."""
@@ -141,20 +132,7 @@ class GaussianComponents(Mixture):
 
     def _scores_of(self, X: Array, output: str) -> Array:
         model = self._density() if output == "log_densities" else self._assignment()
-        try:
-            return kernels.gaussian_scores(X, False, model, output)
-        except OverflowError:
-            pass  # Holes show as results that are not finite, so complete rows need no search.
-
-        def with_holes() -> Array:
-            if X.shape[1] <= _SORTED_WIDTH or not _covariances.has_matrices(model[0]):
-                return kernels.gaussian_scores(X, True, model, output)
-            order = pattern_order(X)
-            scores = kernels.gaussian_scores(X.take(order, axis=0), True, model, output)
-            scores[order] = scores.copy()
-            return scores
-
-        return self._explained(X, with_holes)
+        return whole_or_holed(gaussian_scores, X, model, output, names=feature_names(self))
 
     def _mean_log_likelihood(self, X: Any, sample_weight: Any) -> tuple[float, float]:
         rows = new_rows(self, X)
@@ -165,12 +143,6 @@ class GaussianComponents(Mixture):
         except OverflowError:
             return super()._mean_log_likelihood(X, weights)
         return total / total_weight(scaled, len(rows)), effective_count(weights, len(rows))
-
-    def _explained(self, X: Array, run: Callable[[], R]) -> R:
-        try:
-            return run()
-        except OverflowError:
-            raise explain_overflow(X, allow_nan=True, names=feature_names(self)) from None
 
     def _draw(self, seed: int, n_samples: int) -> tuple[Array, Array]:
         return kernels.gaussian_sample(

@@ -9,7 +9,15 @@ from .core.column_moments import column_moments
 from .core.eigenvalues import floor_eigenvalues
 from .core.exp_log import exp_nonpositive, log
 from .core.hole_patterns import hole_patterns
+from .core.krylov import leading_axes, leading_eigenpairs
+from .core.passes import cross_product, gram, project, scatter
 from .core.rows import is_canonical
+from .linear.noisy_sources import noisy_sources
+from .linear.polychoric import polychoric
+from .linear.rotation import rotate_factors
+from .linear.scoring import scoring_step
+from .linear.screening import screen_factors
+from .linear.sources import source_log_densities, source_statistics
 from .membership.covariance import fit_clique_blocks, fit_conditionally
 from .membership.variational import clique_log_likelihood, clique_sweeps, clique_switches
 from .mixture.answers import pack_answers, survey_levels
@@ -39,6 +47,14 @@ from .mixture.latent_class import (
     class_statistics,
     class_update,
 )
+from .mixture.low_rank import (
+    low_rank_factors,
+    low_rank_impute,
+    low_rank_sample,
+    low_rank_scores,
+    low_rank_statistics,
+    low_rank_update,
+)
 from .mixture.parzen import parzen_log_sums, parzen_tree
 
 # Discrete searches have no twin. Enumeration of tiny cases is their oracle.
@@ -56,6 +72,7 @@ __all__ = [
     "clique_sweeps",
     "clique_switches",
     "column_moments",
+    "cross_product",
     "exp_nonpositive",
     "factor_products",
     "fit_clique_blocks",
@@ -68,6 +85,7 @@ __all__ = [
     "gaussian_sample",
     "gaussian_scores",
     "gaussian_statistics",
+    "gram",
     "hole_patterns",
     "is_canonical",
     "kmeans_assign",
@@ -78,10 +96,27 @@ __all__ = [
     "kmeans_seed",
     "kmeans_totals",
     "kmeans_update",
+    "leading_axes",
+    "leading_eigenpairs",
     "log",
+    "low_rank_factors",
+    "low_rank_impute",
+    "low_rank_sample",
+    "low_rank_scores",
+    "low_rank_statistics",
+    "low_rank_update",
+    "noisy_sources",
     "pack_answers",
     "parzen_log_sums",
     "parzen_tree",
+    "polychoric",
     "precision_factors",
+    "project",
+    "rotate_factors",
+    "scatter",
+    "scoring_step",
+    "screen_factors",
+    "source_log_densities",
+    "source_statistics",
     "survey_levels",
 ]

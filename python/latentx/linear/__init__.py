@@ -1,0 +1,1 @@
+"""Linear latent models: factors, paired views, identities and independent sources."""

@@ -1,0 +1,131 @@
+"""What factor analysis and PPCA share: x = μ + Λᵀ z + independent noise."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._core import em, settings
+from .._core.backend import kernels
+from .._core.diagnosis import on_rows
+from .._core.estimator import Estimator
+from .._core.holes import imputed, whole_or_holed
+from .._core.inputs import feature_names, new_rows, other_rows, weighted_mean
+from .._core.low_rank import LowRank, single
+from .._core.progress import Progress
+from .._core.randomness import sampling_seed
+from .._core.types import Array
+
+
+class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+    """NaN marks a missing value, which every method integrates out."""
+
+    def transform(self, X: Any) -> Array:
+        """The mean of each row's factors, given its observed values."""
+        return self._factors(X, 1.0)
+
+    def inverse_transform(self, X: Any) -> Array:
+        """The mean of the rows that have these factors."""
+        check_is_fitted(self)
+        factors = other_rows(X, "X", len(self.components_))
+        return on_rows(kernels.project, factors, None, self.components_, self.mean_)
+
+    def score_samples(self, X: Any) -> Array:
+        """The log density of each row's observed values."""
+        X, names = new_rows(self, X), feature_names(self)
+        return whole_or_holed(
+            kernels.low_rank_scores, X, self._model(), "log_densities", names=names
+        )
+
+    def score(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> float:
+        """The weighted mean of the rows' log densities."""
+        return weighted_mean(self.score_samples(X), sample_weight)[0]
+
+    def aic(self, X: Any, *, sample_weight: Any = None) -> float:
+        """Akaike's criterion, −2 log-likelihood + 2 × free parameters. Lower is better."""
+        mean, n = weighted_mean(self.score_samples(X), sample_weight)
+        return -2 * n * mean + 2 * self.n_parameters_
+
+    def bic(self, X: Any, *, sample_weight: Any = None) -> float:
+        """The Bayesian criterion, −2 log-likelihood + log(n) × free parameters. Lower is better."""
+        mean, n = weighted_mean(self.score_samples(X), sample_weight)
+        return -2 * n * mean + math.log(n) * self.n_parameters_
+
+    def impute(self, X: Any) -> Any:
+        """A copy of X with the expected value of each hole, given the rest of its row."""
+        rows = new_rows(self, X)
+        return imputed(kernels.low_rank_impute, X, rows, self._model(), feature_names(self))
+
+    def sample(self, n_samples: int = 1, *, random_state: Any = None) -> Array:
+        """Independent rows. `random_state` replaces the estimator's own for this call."""
+        seed = sampling_seed(self, n_samples, random_state)
+        return kernels.low_rank_sample(self._model(), seed, int(n_samples))[0]
+
+    def get_covariance(self) -> Array:
+        """The covariance of the rows under the model."""
+        loadings, noise = self._dense_parts()
+        return (loadings.T @ loadings + np.diag(noise)).astype(self.components_.dtype)
+
+    def get_precision(self) -> Array:
+        """Its inverse, by Woodbury's identity."""
+        loadings, noise = self._dense_parts()
+        weighted = loadings / noise
+        inner = np.linalg.solve(np.eye(len(loadings)) + weighted @ loadings.T, weighted)
+        return (np.diag(1 / noise) - weighted.T @ inner).astype(self.components_.dtype)
+
+    @property
+    def n_parameters_(self) -> int:
+        """The number of free parameters. Rotations do not count."""
+        check_is_fitted(self)
+        k, d = self.components_.shape
+        covariance = d * k - k * (k - 1) // 2 + np.size(self.noise_variance_)
+        return d + min(covariance, d * (d + 1) // 2)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _model(self) -> LowRank:
+        """With factors that are independent."""
+        return single(self.mean_, self.components_, self.noise_variance_)
+
+    def _dense_parts(self) -> tuple[Array, Array]:
+        check_is_fitted(self)
+        settings.check_memory(24.0 * self.n_features_in_**2, "The matrix", "Use components_.")
+        model = self._model()
+        return model.loadings[0].astype(np.float64), model.noise[0].astype(np.float64)
+
+    def _factors(self, X: Any, prior: float) -> Array:
+        X, names = new_rows(self, X), feature_names(self)
+        return whole_or_holed(kernels.low_rank_factors, X, self._model(), prior, names=names)
+
+    def _check_settings(self) -> None:
+        if self.n_components is not None:
+            settings.check_count("n_components", self.n_components, 0)
+        settings.check_amount("tol", self.tol)
+        settings.check_count("max_iter", self.max_iter, 1)
+        settings.check_verbose(self.verbose)
+        settings.check_seed(self.random_state)
+
+    def _size(self, n_rows: int, n_features: int) -> int:
+        most = min(n_rows, n_features)
+        if self.n_components is not None and self.n_components > most:
+            warnings.warn(
+                f"n_components={self.n_components} is more than X can have with {n_rows} rows and "
+                f"{n_features} columns, so {most} are fitted.",
+                stacklevel=4,
+            )
+        return most if self.n_components is None else min(int(self.n_components), most)
+
+    def _search(self, accelerate: bool = False) -> em.Search:
+        progress = Progress("log-likelihood") if self.verbose else None
+        return em.Search(self.max_iter, progress, accelerate)

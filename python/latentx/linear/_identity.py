@@ -1,0 +1,49 @@
+"""The latent identity model, x = μ + Fᵀ h(person) + N(0, W) with W = Gᵀ G + Ψ, and its evidence.
+
+F is turned so that F W⁻¹ Fᵀ = diag(λ). Then all that n examples say of h is n and the field
+s = Σ F W⁻¹ (x − μ): its posterior has precision 1 + n λ and mean s / (1 + n λ).
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .._core.backend import kernels
+from .._core.low_rank import LowRank, single
+from .._core.scatter import eigenpairs, positive_peaks
+from .._core.types import Array
+
+
+class Identity(NamedTuple):
+    mean: Array
+    #: F (f, d), G (g, d) and the diagonal of Ψ.
+    between: Array
+    within: Array
+    noise: Array
+    #: F W⁻¹ and λ.
+    projection: Array
+    ratios: Array
+
+    @classmethod
+    def of(cls, mean: Array, between: Array, within: Array, noise: Array) -> Self:
+        explained = kernels.low_rank_factors(between, False, single(0 * mean, within, noise), 1.0)
+        projection = (between - kernels.project(explained, None, within, None)) / noise
+        ratios, turn = eigenpairs(kernels.project(projection, None, between.T, None))
+        between = kernels.project(turn, None, between, None)
+        signs = positive_peaks(between / np.sqrt(noise + np.square(within).sum(axis=0)))[:, None]
+        projection = kernels.project(turn * signs, None, projection, None)
+        return cls(mean, between * signs, within, noise, projection, np.maximum(ratios, 0))
+
+    def spread(self) -> LowRank:
+        """N(μ, W)"""
+        return single(self.mean, self.within, self.noise)
+
+    def fields(self, X: Array) -> Array:
+        return kernels.project(X, self.mean, self.projection.T, None)
+
+    def evidence(self, fields: Array, counts: Array) -> Array:
+        """log p(examples) − Σ log N(x; μ, W), for each person."""
+        precisions = 1 + counts[:, None] * self.ratios
+        distinct, which = np.unique(counts, return_inverse=True)
+        volumes = np.log1p(distinct[:, None] * self.ratios).sum(axis=1)[which]
+        return (np.einsum("ia,ia->i", fields, fields / precisions) - volumes) / 2

@@ -1,0 +1,145 @@
+"""Canonical correlation analysis."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from .._core import settings
+from .._core.estimator import atomic, public
+from .._core.scatter import inverse_or_zero, positive_peaks
+from .._core.types import Array
+from ._roots import Basis, basis_of, canonical_pairs, standardised_roots
+from ._rows import Rows
+from ._views import CrossDecomposition
+
+
+@public
+class CCA(RegressorMixin, CrossDecomposition):
+    """The most correlated pairs of directions in two views, solved directly.
+
+    A drop-in for `sklearn.cross_decomposition.CCA`.
+
+    Parameters
+    ----------
+    n_components : int, default=2
+        The number of pairs.
+    scale : bool, default=True
+        Standardise the columns. It changes the weights' units and the ridge, not the correlations.
+    alpha : float or (float, float), default=0
+        A ridge: it is added to the variances of both views, or of each, after any scaling.
+    max_iter, tol, copy
+        As in scikit-learn, and of no effect.
+
+    Attributes
+    ----------
+    correlations_ : ndarray of shape (n_components,)
+        The correlation of each pair of scores on the training rows.
+    x_rotations_, y_rotations_ : ndarray of shape (n_columns, n_components)
+        What `transform` multiplies the centred and scaled views by.
+    x_weights_, y_weights_ : ndarray of shape (n_columns, n_components)
+        Those directions, made orthonormal in turn.
+    x_loadings_, y_loadings_ : ndarray of shape (n_columns, n_components)
+        Each view's regression on its own scores.
+    coef_, intercept_ : ndarray of shape (n_targets, n_features) and (n_targets,)
+        `predict` is (X − the mean) coef_ᵀ + intercept_.
+    n_iter_ : list of int
+        1 for each pair.
+    n_features_in_, feature_names_in_
+        As for `GaussianMixture`.
+
+    Examples
+    --------
+    >>> from latentx import CCA
+    >>> X = [[0, 1], [1, 0], [2, 2], [3, 5], [4, 1]]
+    >>> CCA(1).fit(X, [1, 1, 4, 8, 5]).correlations_.round(6).tolist()
+    [1.0]
+    """
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        scale: bool = True,
+        alpha: Any = 0.0,
+        max_iter: int = 500,
+        tol: float = 1e-6,
+        copy: bool = True,
+    ) -> None:
+        self.n_components = n_components
+        self.scale = scale
+        self.alpha = alpha
+        self.max_iter = max_iter
+        self.tol = tol
+        self.copy = copy
+
+    @atomic
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Find the pairs. A weight of w counts as w copies of its row."""
+        ridges = check_ridges(self.alpha)
+        views = x, y = self._begin(X, y, sample_weight)
+        self._check_size(n_samples=len(x.X), n_features=len(x.mean), n_targets=len(y.mean))
+        bases = list(map(self._basis, views, standardised_roots(x, y)))
+        values, directions = canonical_pairs(bases, ridges, self.n_components)
+        k, parts = len(values), list(map(_Side, bases, directions))
+        signs = positive_peaks(parts[0].weights.T)
+        found = {
+            f"{name}_{kind}_": getattr(side, kind) * signs
+            for name, side in zip("xy", parts, strict=True)
+            for kind in ("weights", "rotations", "loadings")
+        }
+        self._finish(k, **found)
+        self.correlations_ = np.zeros(self.n_components)
+        self.correlations_[:k] = np.minimum((parts[0].scores * parts[1].scores).sum(axis=0), 1)
+        self._explain([len(basis.lengths) for basis in bases], x.n_distinct, ridges)
+        return self
+
+    def _basis(self, view: Rows, root: Array) -> Basis:
+        """The rank is judged on standardised columns, whatever `scale` is."""
+        basis = basis_of(root, view.resolution())
+        if self.scale or not len(basis.lengths):
+            return basis
+        core = basis.lengths[:, None] * basis.right * view.deviations
+        # With the largest columns first, the small singular values keep their digits.
+        order = np.argsort(-view.deviations)
+        right, lengths, turn = np.linalg.svd(core.T[order], full_matrices=False)
+        return Basis(basis.left @ turn.T, lengths, right[np.argsort(order)].T)
+
+    def _explain(self, ranks: list[int], n_rows: int, ridges: tuple[float, float]) -> None:
+        if min(ranks) < self.n_components:
+            warnings.warn(
+                f"X has rank {ranks[0]} and y has rank {ranks[1]} (constant or dependent columns, "
+                f"or few rows), so there are only {min(ranks)} pairs. The other components are 0.",
+                stacklevel=4,
+            )
+        elif sum(ranks) >= n_rows and not any(ridges):
+            warnings.warn(
+                f"{n_rows} rows are too few for views of ranks {ranks[0]} and {ranks[1]}: some "
+                "correlations are 1 whatever the data. Set alpha above 0.",
+                stacklevel=4,
+            )
+
+
+class _Side:
+    """One view's results, from its canonical directions in the coordinates of its basis."""
+
+    def __init__(self, basis: Basis, directions: Array) -> None:
+        orthonormal, triangle = np.linalg.qr(directions)
+        self.weights = basis.right.T @ (orthonormal * np.sign(triangle.diagonal()))
+        directions = directions / np.abs(triangle.diagonal())
+        self.rotations = basis.right.T @ directions
+        inner = basis.lengths[:, None] * directions
+        scales = inverse_or_zero(np.linalg.norm(inner, axis=0))
+        inner *= scales
+        self.scores = basis.left @ inner
+        covariances = (inner.T * basis.lengths) @ basis.right
+        self.loadings = np.linalg.solve(inner.T @ inner, covariances).T * scales
+
+
+def check_ridges(alpha: Any) -> tuple[float, float]:
+    is_pair = isinstance(alpha, (tuple, list, np.ndarray)) and np.shape(alpha) == (2,)
+    first, second = alpha if is_pair else (alpha, alpha)
+    for ridge in (first, second):
+        settings.check_amount("alpha", ridge)
+    return float(first), float(second)
