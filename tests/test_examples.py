@@ -57,3 +57,39 @@ def test_groups_of_political_books_follow_their_leanings(run, data_folder):
     shown = run("political_books", data_folder / "polbooks.gml")
     assert shown.startswith("139 cliques")
     assert percentages(shown)[0] > 85
+
+
+def numbers(text):
+    return [float(number) for number in re.findall(r"\d+(?:\.\d+)?", text)]
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_factor_analysis_leaves_the_border_of_sevens_clean(run, request, real):
+    files = [request.getfixturevalue("data_folder") / "digits.npz"] if real else []
+    _, by_factors, _, by_ppca = numbers(run("sevens", *files))
+    assert by_factors == 0
+    assert by_ppca > 0.1
+
+
+def test_ica_finds_the_mixing_directions_and_pca_does_not(run):
+    by_ica, by_pca = numbers(run("directions"))
+    assert by_ica < 2
+    assert by_pca > 15
+
+
+def test_the_five_factors_are_the_five_traits(run, data_folder):
+    lines = run("personality", data_folder / "bfi.csv").splitlines()[-5:]
+    traits = {" ".join(f"{trait}{item}" for item in range(1, 6)) for trait in "ACENO"}
+    assert {line[4:] for line in lines} == traits
+
+
+def test_plda_beats_the_nearest_neighbour_on_new_faces(run, data_folder):
+    ours, *others = percentages(run("faces", data_folder / "faces.npz"))
+    assert all(64 <= round(share) <= 67 for share in others)
+    assert ours > 75
+
+
+def test_the_foetal_heartbeat_is_found(run, data_folder):
+    mother, foetus = numbers(run("foetal_heartbeat", data_folder / "foetal_ecg.csv"))
+    assert 13 <= mother <= 14
+    assert 22 <= foetus <= 23

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .backend import kernels
 from .diagnosis import explain_text
 from .estimator import Estimator
-from .frames import is_frame
+from .frames import is_frame, one_block
 from .types import Array, Names, Table
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
@@ -52,8 +52,18 @@ def new_rows(estimator: Estimator, X: Any, *, accept_sparse: bool = False) -> Ta
     same_width = _is_plain(X, accept_sparse) and X.shape[1] == state.get("n_features_in_")
     if same_width and "feature_names_in_" not in state:
         return X
+    if (
+        is_frame(X)
+        and _has_names(X, state.get("feature_names_in_"))
+        and _is_plain(block := one_block(X), False)
+    ):
+        return block
     check_is_fitted(estimator)
     return _convert(estimator, X, reset=False, accept_sparse=accept_sparse)
+
+
+def _has_names(frame: Any, names: Array | None) -> bool:
+    return names is not None and np.array_equal(np.asarray(frame.columns, dtype=object), names)
 
 
 def _convert(estimator: Estimator, X: Any, *, reset: bool, accept_sparse: bool) -> Table:

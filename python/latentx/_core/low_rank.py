@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from . import settings
+from .algebra import Axes, eigenpairs, positive_peaks
 from .backend import kernels
 from .diagnosis import on_rows
 from .em import Problem
 from .inputs import total_weight
-from .scatter import Axes, eigenpairs, positive_peaks
 from .types import Array, LowRankSums
 
 #: The least noise, as a share of its column's variance. Below it, densities lose their digits.

@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from .._core import em
+from .._core.algebra import correlation_root, eigenpairs, inverse_or_zero
 from .._core.backend import kernels
 from .._core.low_rank import LEAST_NOISE, LowRank, LowRankEM, canonical, loadings_of, single
-from .._core.scatter import Scatter, correlation_root, eigenpairs, inverse_or_zero
+from .._core.scatter import Scatter
 from .._core.types import Array
 from ._adequacy import Correlations
 from ._holes import fit_with_holes
@@ -21,6 +22,7 @@ _CONSTANT_NOISE = 1e-12
 #: A noise variance under this share of what the other columns leave unexplained is at the boundary.
 _HEYWOOD = 0.005
 _SCREENING_STEPS = 80
+_WIDEST_INVERTED = 600
 
 #: A climb, and the mean log-likelihood that it ends at.
 Fit = tuple[em.Run[LowRank], float]
@@ -53,8 +55,8 @@ class FactorSearch:
 
     @cached_property
     def correlations(self) -> Correlations | None:
-        """None if the covariance is not formed."""
-        if self.scatter.method(self.n_factors) != "covariance" or not self.variances.any():
+        """None if the covariance is not formed, or is too large to invert for the tests alone."""
+        if not self._has_matrix() or len(self.variances) > _WIDEST_INVERTED:
             return None
         return Correlations(self.scatter.matrix, self.variances)
 
@@ -101,6 +103,9 @@ class FactorSearch:
             None if self.solver == "em" else refit,
         )
 
+    def _has_matrix(self) -> bool:
+        return self.scatter.method(self.n_factors) == "covariance" and bool(self.variances.any())
+
     def _profile(self) -> Profile:
         is_fast = self.solver == "lbfgs"
         return Profile(self.scatter, self.variances, self.floors, self.n_factors, self.tol, is_fast)
@@ -111,13 +116,13 @@ class FactorSearch:
 
     def _by_em(self) -> Fit:
         X, weights = self.scatter.X, self.scatter.weights
-        if self.correlations is not None:
+        if self._has_matrix():
             # These few rows have the mean and the covariance of all.
             deviations = np.sqrt(self.variances)
             scales = inverse_or_zero(deviations)
             root = correlation_root(scales[:, None] * self.scatter.matrix * scales) * deviations
             X, weights = np.sqrt(len(root)) * np.r_[root, -root], None
-        center = self.mean * (self.correlations is None)
+        center = self.mean * (not self._has_matrix())
         start, problem = self._profile().point(self._first_noise()), self._em(X, False, weights)
         model = single(center, loadings_of(start.axes, start.noise, 0.01), start.noise)
         run = em.best_run(problem, [model], self.search)
@@ -133,8 +138,10 @@ class FactorSearch:
         d, known = np.count_nonzero(self.variances), self.correlations
         if self.n_factors >= d - 1 > 0:
             # Any noise up to the least eigenvalue fits exactly.
-            least = 0 if known is None else eigenpairs(known.matrix).values[-1]
-            return least * self.variances
+            if not self._has_matrix():
+                return self.floors
+            scales = inverse_or_zero(np.sqrt(self.variances))
+            return eigenpairs(self.scatter.matrix, d, scales).values[-1] * self.variances
         if known is None or known.inverse is None:
             return self.variances / 2
         # Jöreskog's: most of the variance that the other columns cannot predict.

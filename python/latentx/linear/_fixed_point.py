@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._core import em
+from .._core.algebra import eigenpairs, product
 from .._core.backend import kernels
-from .._core.scatter import eigenpairs
 from .._core.types import Array
 from ._rows import Rows
 
@@ -32,11 +32,6 @@ class WhiteRows:
             self.X, self.center, self.weights, product(W, self.forward), contrast
         )
         return product(cross, self.forward.T) / self.total, moments / self.total
-
-
-def product(first: Array, second: Array) -> Array:
-    """Not by BLAS, whose threads would spin on the cores that the next pass needs."""
-    return kernels.project(first, None, second, None)
 
 
 #: From W to E[g(W z) zᵀ] and E[g′(W z)].

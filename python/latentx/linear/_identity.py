@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from .._core.algebra import eigenpairs, positive_peaks, product
 from .._core.backend import kernels
 from .._core.low_rank import LowRank, single
-from .._core.scatter import eigenpairs, positive_peaks
 from .._core.types import Array
 
 
@@ -27,11 +27,11 @@ class Identity(NamedTuple):
     @classmethod
     def of(cls, mean: Array, between: Array, within: Array, noise: Array) -> Self:
         explained = kernels.low_rank_factors(between, False, single(0 * mean, within, noise), 1.0)
-        projection = (between - kernels.project(explained, None, within, None)) / noise
-        ratios, turn = eigenpairs(kernels.project(projection, None, between.T, None))
-        between = kernels.project(turn, None, between, None)
+        projection = (between - product(explained, within)) / noise
+        ratios, turn = eigenpairs(product(projection, between.T))
+        between = product(turn, between)
         signs = positive_peaks(between / np.sqrt(noise + np.square(within).sum(axis=0)))[:, None]
-        projection = kernels.project(turn * signs, None, projection, None)
+        projection = product(turn * signs, projection)
         return cls(mean, between * signs, within, noise, projection, np.maximum(ratios, 0))
 
     def spread(self) -> LowRank:

@@ -11,9 +11,10 @@ import numpy as np
 from scipy.special import logsumexp
 
 from .._core import em, settings
+from .._core.algebra import Axes, correlation_root, inverse_of, inverse_or_zero, product
 from .._core.backend import kernels
 from .._core.low_rank import loadings_of
-from .._core.scatter import Axes, Scatter, correlation_root, inverse_or_zero
+from .._core.scatter import Scatter
 from .._core.types import Array
 from ._factor_fit import noise_floors
 from ._identity import Identity
@@ -68,14 +69,14 @@ class IdentityEM(em.Problem[Clusters, tuple[Array, list[Array]]]):
         people, models = self.people, []
         for r in shares:
             weights = r * people.counts
-            mean = weights @ people.means / weights.sum()
+            mean = np.einsum("i,ij->j", weights, people.means) / weights.sum()
             scatter = Scatter(people.residuals, None, self._row_weights(r), weights.sum())
             noise = self.floors if self.is_full else np.maximum(people.variances / 2, self.floors)
             axes = self._axes(scatter, noise, None)
 
             def power(rows: Array, exponent: float, axes: Axes = axes) -> Array:
                 gains = np.maximum(axes.values, 1) ** exponent - 1
-                return rows + (rows @ axes.vectors.T * gains) @ axes.vectors
+                return rows + product(product(rows, axes.vectors.T) * gains, axes.vectors)
 
             white = power((people.means - mean) / np.sqrt(noise) * self.live, -0.5)
             values, vectors = Scatter(white, None, r, r.sum()).axes(
@@ -130,7 +131,7 @@ class IdentityEM(em.Problem[Clusters, tuple[Array, list[Array]]]):
         center, covariance, blur = moments(weights)
         total, mean = weights.sum(), np.einsum("i,ij->j", weights, people.means) / weights.sum()
         cross = kernels.cross_product(h - center, people.means, mean, weights) / total
-        between = kernels.project(np.linalg.inv(covariance), None, cross, None)
+        between = product(inverse_of(covariance), cross)
 
         rows = np.r_[
             people.residuals,
@@ -146,7 +147,8 @@ class IdentityEM(em.Problem[Clusters, tuple[Array, list[Array]]]):
 
         prior_mean, prior_covariance, _ = moments(r)
         mean = mean + np.einsum("a,aj->j", prior_mean - center, between)
-        between = kernels.project(np.linalg.cholesky(prior_covariance).T, None, between, None)
+        if (root := kernels.precision_factors(prior_covariance)) is not None:
+            between = product(root.T, between)
         return Identity.of(mean, between, within, noise)
 
     def _row_weights(self, r: Array) -> Array:

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._core import em, settings
+from .._core.algebra import eigenpairs, inverse_or_zero
 from .._core.backend import kernels
 from .._core.low_rank import loadings_of
 from .._core.progress import Progress
-from .._core.scatter import eigenpairs, inverse_or_zero
 from .._core.types import Array
 from ..mixture.kmeans import KMeans
 from ._identity import Identity

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from .._core import settings
+from .._core.algebra import eigenpairs, inverse_or_zero
 from .._core.backend import kernels
-from .._core.scatter import eigenpairs, inverse_or_zero
 from .._core.types import Array
 
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.algebra import product
 from .._core.backend import kernels
 from .._core.em import Problem
 from .._core.types import Array
-from ._fixed_point import product
 from ._rows import Rows
 
 #: Rounds of tightening each row's bound. The number is fixed, so no row depends on another.

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from .._core.algebra import Axes
 from .._core.backend import kernels
 from .._core.em import Problem, Run
 from .._core.lbfgs import Lbfgs
-from .._core.scatter import Axes, Scatter
+from .._core.scatter import Scatter
 from .._core.types import Array
 
 #: The longest step in a log variance.

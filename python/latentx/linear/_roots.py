@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core import settings
+from .._core.algebra import correlation_root, inverse_or_zero
 from .._core.backend import kernels
-from .._core.scatter import correlation_root, inverse_or_zero
 from .._core.types import Array
 from ._rows import Rows
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from .._core import em
+from .._core.algebra import inverse_or_zero
 from .._core.backend import kernels
-from .._core.scatter import inverse_or_zero
 from .._core.types import Array
 
 ROTATIONS = ("varimax", "quartimax", "promax", "oblimin")

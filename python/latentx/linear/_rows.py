@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from .._core.algebra import inverse_or_zero
 from .._core.inputs import effective_count, near_one, total_weight
 from .._core.scale import column_spread
-from .._core.scatter import Scatter, inverse_or_zero
+from .._core.scatter import Scatter
 from .._core.types import Array, Names
 
 

@@ -46,7 +46,7 @@ def _notes(fit: "FactorAnalysis", k: int) -> list[str]:
     if fit.kmo_ is None:
         notes.append(
             "There are no tests: the correlations are singular (too few rows, or dependent "
-            "columns), or X is too wide for them to be formed."
+            "columns), or X is too wide."
         )
     else:
         notes.append(f"Kaiser-Meyer-Olkin adequacy: {fit.kmo_:.3f}")

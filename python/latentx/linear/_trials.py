@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logsumexp
 
+from .._core.algebra import product
 from .._core.backend import kernels
 from .._core.types import Array
 from ._identity import Identity
@@ -106,7 +107,7 @@ def _joint_evidence(ratios: Array, a: Side, b: Side, dtype: np.dtype[Any]) -> Ar
         # ½ Σ c s² depends on the other's count, so it takes a column for each count, or each λ.
         squares = np.square(s[rows]) / 2
         if len(gains) < len(ratios):
-            squares = kernels.project(squares, None, gains.T, None) + own_a[rows, None]
+            squares = product(squares, gains.T) + own_a[rows, None]
             left, right = [squares], [which[:, None] == np.arange(len(gains))]
         else:
             left, right = [squares, own_a[rows, None]], [gains[which], np.ones((len(n), 1))]

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from .._core.algebra import product
 from .._core.em import Problem
 from .._core.lbfgs import Lbfgs
 from .._core.types import Array
-from ._fixed_point import WhiteRows, product
+from ._fixed_point import WhiteRows
 
 #: The standard deviations of the heavy-tailed density and of the flat one.
 HEAVY_DEVIATION, FLAT_DEVIATION = math.pi / 2, math.sqrt(2)

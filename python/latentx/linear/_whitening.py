@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.scatter import inverse_or_zero
+from .._core.algebra import inverse_or_zero
 from .._core.types import Array
 from ._roots import basis_of, standardised_roots
 from ._rows import Rows

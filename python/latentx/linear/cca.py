@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from .._core import settings
+from .._core.algebra import inverse_or_zero, positive_peaks
 from .._core.estimator import atomic, public
-from .._core.scatter import inverse_or_zero, positive_peaks
 from .._core.types import Array
 from ._roots import Basis, basis_of, canonical_pairs, standardised_roots
 from ._rows import Rows

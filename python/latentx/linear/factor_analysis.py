@@ -6,12 +6,13 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._core import em, settings
+from .._core.algebra import inverse_or_zero, positive_peaks
 from .._core.diagnosis import column_name
 from .._core.estimator import atomic, public
 from .._core.inputs import check_weights, feature_names, training_rows
 from .._core.low_rank import LowRank, single
 from .._core.randomness import RandomStream
-from .._core.scatter import Scatter, inverse_or_zero, positive_peaks
+from .._core.scatter import Scatter
 from .._core.tables import Table
 from .._core.types import Array
 from . import polychoric

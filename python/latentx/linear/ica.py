@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 
 from .._core import em, settings
+from .._core.algebra import positive_peaks
 from .._core.backend import kernels
 from .._core.diagnosis import on_rows
 from .._core.estimator import atomic, public
 from .._core.inputs import feature_names, new_rows, weighted_mean
 from .._core.low_rank import LEAST_NOISE, single
 from .._core.randomness import sampling_seed
-from .._core.scatter import positive_peaks
 from .._core.types import Array
 from ._fixed_point import WhiteRows, in_parallel, named_contrast
 from ._noisy import NoisyEM, NoisyMixing, infer_sources

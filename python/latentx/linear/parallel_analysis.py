@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core import settings
+from .._core.algebra import inverse_or_zero
 from .._core.backend import kernels
 from .._core.frames import is_frame
 from .._core.inputs import check_weights, other_rows
 from .._core.randomness import RandomStream
-from .._core.scatter import inverse_or_zero
 from .._core.types import Array
 from ._matrices import check_covariance
 from ._rows import Rows

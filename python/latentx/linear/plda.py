@@ -181,7 +181,7 @@ class PLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
         """p(person | row), if the row shows one of the enrolled, who are equally likely."""
         shares = self.enrolled_ratios(X)
         shares -= shares.max(axis=1, keepdims=True)
-        np.exp(shares, out=shares)
+        shares = kernels.exp_nonpositive(shares.ravel()).reshape(shares.shape)
         shares /= shares.sum(axis=1, keepdims=True)
         return shares
 

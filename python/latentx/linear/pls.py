@@ -6,9 +6,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import RegressorMixin
 
+from .._core.algebra import eigenpairs, positive_peaks
 from .._core.backend import kernels
 from .._core.estimator import atomic, public
-from .._core.scatter import Scatter, eigenpairs, positive_peaks
+from .._core.scatter import Scatter
 from .._core.types import Array
 from ._rows import Rows
 from ._views import CrossDecomposition

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from .._core.algebra import eigenpairs
 from .._core.backend import kernels
 from .._core.diagnosis import column_name
 from .._core.frames import is_frame
 from .._core.inputs import check_weights, other_rows
-from .._core.scatter import eigenpairs
 from .._core.types import Array
 from ._rows import Rows
 

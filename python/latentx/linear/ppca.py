@@ -5,10 +5,11 @@ from typing import Any, Self
 import numpy as np
 
 from .._core import em, settings
+from .._core.algebra import positive_peaks
 from .._core.estimator import atomic, public
 from .._core.inputs import check_weights, feature_names, training_rows
 from .._core.low_rank import LEAST_NOISE, LowRankEM, single
-from .._core.scatter import Scatter, positive_peaks
+from .._core.scatter import Scatter
 from .._core.types import Array
 from ._factor_base import FactorModel
 from ._holes import fit_with_holes

@@ -5,12 +5,13 @@ from typing import Any, Self
 import numpy as np
 
 from .._core import em, settings
+from .._core.algebra import inverse_or_zero, positive_peaks
 from .._core.backend import kernels
 from .._core.diagnosis import on_rows
 from .._core.estimator import atomic, public
 from .._core.inputs import feature_names, new_rows, weighted_mean
+from .._core.low_rank import LEAST_NOISE
 from .._core.randomness import sampling_seed
-from .._core.scatter import inverse_or_zero, positive_peaks
 from .._core.types import Array, Names
 from ._factor_fit import noise_floors
 from ._roots import basis_of, canonical_pairs, standardised_roots
@@ -74,13 +75,13 @@ class ProbabilisticCCA(TwoViews):
         bases = [
             basis_of(root, view.resolution()) for root, view in zip(roots, (x, y), strict=True)
         ]
-        values, directions = canonical_pairs(bases, ridges, k)
+        values, directions = canonical_pairs(bases, [r + LEAST_NOISE for r in ridges], k)
         x_covariance, x_root = _factorised(x, roots[0], ridges[0])
         y_covariance, y_root = _factorised(y, roots[1], ridges[1])
 
         # Factors past the views' ranks explain nothing.
         spare = 0, k - len(values)
-        self.correlations_ = np.pad(np.minimum(values, 1 - 1e-10), spare)
+        self.correlations_ = np.pad(values, spare)
         x_axes, y_axes = (
             np.pad(
                 basis.right.T @ found * inverse_or_zero(view.deviations)[:, None], [(0, 0), spare]

@@ -1,0 +1,36 @@
+"""ICA finds the directions that two sources were mixed along, and PCA does not.
+
+python examples/directions.py directions.png
+"""
+
+import sys
+
+import numpy as np
+from matplotlib.figure import Figure
+from sklearn.decomposition import PCA
+
+from latentx import ICA
+
+
+def main(picture: str) -> None:
+    mixing = np.array([[2.0, 0.4], [1.0, 1.5]])
+    X = np.random.default_rng(0).standard_t(3, (3000, 2)) @ mixing
+    truth = mixing / np.linalg.norm(mixing, axis=1, keepdims=True)
+    found = {"ICA": ICA(random_state=0).fit(X).mixing_.T, "PCA": PCA().fit(X).components_}
+
+    figure = Figure(figsize=(5, 5), layout="constrained")
+    ax = figure.subplots()
+    ax.plot(*X.T, ".", color="0.6", markersize=2)
+    for (name, directions), colour in zip(found.items(), ["tab:red", "tab:blue"], strict=True):
+        units = directions / np.linalg.norm(directions, axis=1, keepdims=True)
+        error = np.degrees(np.arccos(np.abs(units @ truth.T).max(axis=0))).max()
+        print(f"{name} misses a source by {error:.1f} degrees")
+        for unit, label in zip(units, [name, None], strict=True):
+            ax.axline((0, 0), unit, color=colour, label=label)
+    ax.set(xlim=(-15, 15), ylim=(-15, 15), aspect="equal")
+    ax.legend()
+    figure.savefig(picture)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:] or ["directions.png"])
