@@ -16,7 +16,7 @@ from latentx import ICA
 
 
 def beats(signal: np.ndarray) -> tuple[float, float]:
-    """The number of beats, from 10 to 26, at which its changes repeat best; and how well they do."""
+    """The number of beats, from 10 to 26, at which its changes repeat best; and how well."""
     power = np.square(np.diff(signal))
     power -= power.mean()
     repeats = correlate(power, power)[len(power) - 1 :] / (power @ power)

@@ -8,7 +8,7 @@ from scipy import linalg
 from .backend import kernels
 from .types import Array
 
-#: From this size on, LAPACK's full decomposition gains more on Eigen's than its spinning threads cost.
+#: From this size on, LAPACK's full decomposition beats Eigen's, spinning threads and all.
 _LARGE = 300
 
 

@@ -135,7 +135,7 @@ class FactorSearch:
         """No start depends on the columns' units."""
         if self.noise_init is not None:
             return self.noise_init
-        d, known = np.count_nonzero(self.variances), self.correlations
+        d, known = int(np.count_nonzero(self.variances)), self.correlations
         if self.n_factors >= d - 1 > 0:
             # Any noise up to the least eigenvalue fits exactly.
             if not self._has_matrix():

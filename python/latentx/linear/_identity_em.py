@@ -110,6 +110,10 @@ class IdentityEM(em.Problem[Clusters, tuple[Array, list[Array]]]):
         totals = logsumexp(joint, axis=0) if len(joint) > 1 else joint[0]
         return (totals.sum() + unshared) / people.total, (np.exp(joint - totals), fields)
 
+    def has_converged(self, parameters: Clusters, change: float) -> bool:
+        """A fall can only be rounding, and so ends the climb too."""
+        return self.tol > 0 and change < self.tol
+
     def update(self, parameters: Clusters, statistics: tuple[Array, list[Array]]) -> Clusters:
         shares, fields = statistics
         models = [
