@@ -3,9 +3,11 @@
 
 #include <pybind11/gil_safe_call_once.h>
 
+#include "anomaly/yeo_johnson.hpp"
 #include "core/column_moments.hpp"
 #include "core/exp_log.hpp"
 #include "core/hole_patterns.hpp"
+#include "core/number_ids.hpp"
 
 // threadpoolctl finds these through the dynamic loader.
 extern "C" PYBIND11_EXPORT int latentx_get_num_threads() { return latentx::thread_count(); }
@@ -47,6 +49,28 @@ py::array bind_hole_patterns(py::handle X) {
     run_released([&] { hole_patterns(rows, out); });
   });
   return keys;
+}
+
+py::tuple bind_number_ids(const py::array& ids) {
+  require_shape(ids, {kAny}, "ids");
+  if (ids.size() > INT32_MAX) throw py::value_error("there are more than 2**31 ids");
+  const Keys keys{static_cast<const char*>(ids.data()), ids.size(), ids.itemsize(), ids.strides(0)};
+  const auto run = keys.size == 8 ? number_ids<8> : keys.size == 4 ? number_ids<4> : number_ids<0>;
+  Array<std::int32_t> codes(keys.count);
+  std::vector<std::int64_t> firsts;
+  run_released([&, out = codes.mutable_data()] { firsts = run(keys, out); });
+  return py::make_tuple(codes, Array<std::int64_t>(firsts.size(), firsts.data()));
+}
+
+py::tuple bind_yeo_johnson(py::handle X, py::handle origins, py::handle scales, py::handle powers) {
+  const CentredInput rows(X, origins);
+  const Array<double> units = input<double>(scales, {rows.cols}, "scales");
+  const Array<double> exponents = input<double>(powers, {rows.cols}, "powers");
+  Array<double> Z(Shape{rows.rows, rows.cols}), logs(rows.rows);
+  run_released([&, first = Z.mutable_data(), second = logs.mutable_data()] {
+    yeo_johnson(rows.view, units.data(), exponents.data(), first, second);
+  });
+  return py::make_tuple(Z, logs);
 }
 
 bool is_canonical(py::handle X) {
@@ -104,6 +128,8 @@ PYBIND11_MODULE(LATENTX_MODULE, module) {
   module.def("is_canonical", is_canonical, "X"_a);
   module.def("column_moments", bind_column_moments, "X"_a, "sample_weight"_a);
   module.def("hole_patterns", bind_hole_patterns, "X"_a);
+  module.def("number_ids", bind_number_ids, "ids"_a);
+  module.def("yeo_johnson", bind_yeo_johnson, "X"_a, "origins"_a, "scales"_a, "powers"_a);
   bind_elementwise(module, "exp_nonpositive", [](auto x) { return exp_nonpositive(x); });
   bind_elementwise(module, "log", [](auto x) { return log(x); });
   bind_cliques(module);
@@ -114,6 +140,7 @@ PYBIND11_MODULE(LATENTX_MODULE, module) {
   bind_low_rank(module);
   bind_parzen(module);
   bind_passes(module);
+  bind_recommend(module);
 }
 
 }  // namespace latentx::bindings

@@ -18,5 +18,6 @@ void bind_linear(py::module_& module);
 void bind_low_rank(py::module_& module);
 void bind_parzen(py::module_& module);
 void bind_passes(py::module_& module);
+void bind_recommend(py::module_& module);
 
 }  // namespace latentx::bindings

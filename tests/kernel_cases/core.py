@@ -53,3 +53,17 @@ def _(dtype):
 @case("log")
 def _(dtype):
     yield (np.geomspace(1e-30, 1e30, 1003).astype(dtype),)
+
+
+@case("number_ids")
+def _(dtype):
+    numbers = np.random.default_rng(0).zipf(1.1, (50_021, 2)) % 2**62
+    for kind in [np.int64, np.int32, np.uint8, dtype, "U19", "S3"]:
+        yield from ((ids,) for ids in (numbers.astype(kind)[:, 1], numbers[:1, 0].astype(kind)))
+
+
+@case("yeo_johnson")
+def _(dtype):
+    for X, *_ in holed_mixtures(dtype):
+        d = X.shape[1]
+        yield X, np.linspace(-1, 1, d), np.linspace(0.1, 3, d), np.linspace(1e-6, 2 - 1e-6, d)

@@ -48,3 +48,18 @@ LowRankModel: TypeAlias = tuple[Array, Array, Array, Array]
 #: (K, q + 1, q + 1), Σ r E[u] eᵀ (K, q + 1, d) and Σ r e² (K, d). Then None or, with holes, the
 #: lower triangle of the first over the rows that have each feature (K, (q + 1)(q + 2) / 2, d).
 LowRankSums: TypeAlias = tuple[Array, Array, Array, Array | None]
+
+#: By row: where each starts (int64), the others that it is paired with (int32), the values, and
+#: their weights or None.
+Ratings: TypeAlias = tuple[Array, Array, Array, Array | None]
+
+#: The vectors that rows are fitted to; then, or None: their entries' variances, and a factor for the
+#: weights of each one's ratings.
+Vectors: TypeAlias = tuple[Array, Array | None, Array | None]
+
+#: Each entry's precision, which is infinite if it is held; then, or None: each row's mean, and a
+#: factor for the weights of its ratings.
+RowPrior: TypeAlias = tuple[Array, Array | None, Array | None]
+
+#: Where each row starts, its rising columns, and their values.
+SparseRows: TypeAlias = tuple[Array, Array, Array]

@@ -11,6 +11,10 @@ from .core.exp_log import exp_nonpositive, log
 from .core.hole_patterns import hole_patterns
 from .core.krylov import leading_axes, leading_eigenpairs
 from .core.passes import cross_product, gram, project, scatter
+from .core.number_ids import number_ids
+from .anomaly.yeo_johnson import yeo_johnson
+from .recommend.top_items import top_items
+from .recommend.half_step import half_step, paired_dots, rating_gradients, sparse_half_step
 from .core.rows import is_canonical
 from .linear.noisy_sources import noisy_sources
 from .linear.polychoric import polychoric
@@ -63,6 +67,13 @@ clique_needed = native.clique_needed
 clique_polish = native.clique_polish
 
 __all__ = [
+    "number_ids",
+    "yeo_johnson",
+    "top_items",
+    "half_step",
+    "paired_dots",
+    "rating_gradients",
+    "sparse_half_step",
     "class_log_likelihood",
     "class_sample",
     "class_scores",
