@@ -83,13 +83,12 @@ py::array impute(py::handle X, const py::tuple& model) {
   return filled;
 }
 
-py::array factors(py::handle X, bool has_holes, const py::tuple& model, double prior) {
+py::array factors(py::handle X, bool has_holes, const py::tuple& model) {
   const CentredInput rows(X);
   const ModelInput m(model, rows.cols);
   Array<double> Z(Shape{rows.rows, m.q});
-  run_released([&, out = Z.mutable_data()] {
-    low_rank_factors({rows.view, has_holes}, m.view, prior, out);
-  });
+  run_released(
+      [&, out = Z.mutable_data()] { low_rank_factors({rows.view, has_holes}, m.view, out); });
   return like(rows, Z);
 }
 
@@ -112,7 +111,7 @@ void bind_low_rank(py::module_& module) {
              "model"_a);
   module.def("low_rank_update", update, "model"_a, "sums"_a, "free"_a);
   module.def("low_rank_impute", impute, "X"_a, "model"_a);
-  module.def("low_rank_factors", factors, "X"_a, "has_holes"_a, "model"_a, "prior"_a);
+  module.def("low_rank_factors", factors, "X"_a, "has_holes"_a, "model"_a);
   module.def("low_rank_sample", sample, "model"_a, "seed"_a, "n_samples"_a);
 }
 

@@ -41,6 +41,16 @@ py::array bind_cross_product(py::handle left, py::handle X, py::handle center,
   return array_of(sums);
 }
 
+py::array bind_times_scatter(py::handle vectors, py::handle X, py::handle center,
+                             py::handle sample_weight) {
+  const CentredInput rows(X, center);
+  const Array<double> V = input<double>(vectors, {kAny, rows.cols}, "vectors");
+  const WeightsInput weights(sample_weight, rows.rows);
+  Matrix images = copy_of(V.data(), V.shape(0), rows.cols);
+  run_released([&] { images = times_scatter(images, rows.view, weights.view); });
+  return array_of(images);
+}
+
 py::array bind_scatter(const py::list& tables, const py::list& centers, py::handle sample_weight) {
   if (tables.empty() || tables.size() != centers.size())
     throw py::value_error("each table needs a centre");
@@ -108,6 +118,8 @@ py::tuple bind_leading_axes(py::handle X, py::handle center, py::handle sample_w
 void bind_passes(py::module_& module) {
   module.def("project", bind_project, "X"_a, "center"_a, "matrix"_a, "offset"_a);
   module.def("cross_product", bind_cross_product, "left"_a, "X"_a, "center"_a, "sample_weight"_a);
+  module.def("times_scatter", bind_times_scatter, "vectors"_a, "X"_a, "center"_a,
+             "sample_weight"_a);
   module.def("scatter", bind_scatter, "tables"_a, "centers"_a, "sample_weight"_a);
   module.def("gram", bind_gram, "X"_a, "center"_a, "sample_weight"_a, "scales"_a);
   module.def("leading_eigenpairs", bind_leading_eigenpairs, "matrix"_a, "scales"_a, "k"_a,

@@ -11,18 +11,15 @@ using Filled = std::variant<float*, double*>;
 class LowRankFactor : public Factor<double> {
  public:
   // The responsibilities go to the holes of `filled` if it is given, and otherwise to the sums.
-  LowRankFactor(const LowRankRows& X, const LowRankModel& model, double prior = 1,
-                std::optional<Filled> filled = {})
+  LowRankFactor(const LowRankRows& X, const LowRankModel& model, std::optional<Filled> filled = {})
       : X(X),
         q(model.n_factors),
         d(model.n_features),
-        prior(prior),
         filled(filled),
         padded(round_up(d, P::size)),
         n_seen(X.has_holes ? triangle(q + 1) : 0),
         per_component((q + 2 + n_seen) * padded + round_up((q + 1) * (q + 1), P::size)) {
-    for (Index k = 0; k < model.n_components; ++k)
-      analysers.emplace_back(model, k, X.has_holes, prior);
+    for (Index k = 0; k < model.n_components; ++k) analysers.emplace_back(model, k, X.has_holes);
     batch = std::clamp<Index>(32768 / (d + model.n_components * n_seen) / 32, 1, 4) * 32;
     row_cost = double(model.n_components) * double((d + q) * (q + 6) + n_seen * (d + 4 * q));
     n_sums = filled ? 0 : model.n_components * per_component;
@@ -38,7 +35,6 @@ class LowRankFactor : public Factor<double> {
 
   const LowRankRows X;
   const Index q, d;
-  const double prior;
   const std::optional<Filled> filled;
   const Index padded, n_seen, per_component;
   std::vector<Analyser> analysers;
@@ -47,7 +43,7 @@ class LowRankFactor : public Factor<double> {
 class LowRankWorker : public Factor<double>::Worker {
  public:
   LowRankWorker(const LowRankFactor& factor, Index batch)
-      : posterior(factor.analysers, factor.X.has_holes, factor.prior, batch),
+      : posterior(factor.analysers, factor.X.has_holes, batch),
         f_(factor),
         reader_(factor.X.values, factor.X.has_holes),
         chosen_(batch) {}
@@ -226,12 +222,12 @@ double low_rank_statistics(const LowRankRows& X, Known known, const LowRankModel
 }
 
 void low_rank_impute(const Centred& X, const LowRankModel& model, Filled out) {
-  const LowRankFactor factor({X, true}, model, 1, out);
+  const LowRankFactor factor({X, true}, model, out);
   pass_of(factor).totals({}, negligible_shares<double>(model.weights, model.n_components, true));
 }
 
-void low_rank_factors(const LowRankRows& X, const LowRankModel& model, double prior, double* out) {
-  const LowRankFactor factor(X, model, prior);
+void low_rank_factors(const LowRankRows& X, const LowRankModel& model, double* out) {
+  const LowRankFactor factor(X, model);
   const Blocks blocks(X.values.rows(), factor.batch, factor.row_cost);
   parallel_for(blocks, [&] {
     return [&, worker = LowRankWorker(factor, blocks.batch()),

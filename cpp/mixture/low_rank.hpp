@@ -40,8 +40,8 @@ double low_rank_statistics(const LowRankRows& X, Known known, const LowRankModel
 void low_rank_impute(const Centred& X, const LowRankModel& model,
                      std::variant<float*, double*> out);
 
-// Each row's factors under the first component: (prior I + Λ Ψ⁻¹ Λᵀ)⁻¹ Λ Ψ⁻¹ e over what is seen.
-void low_rank_factors(const LowRankRows& X, const LowRankModel& model, double prior, double* out);
+// Each row's factors under the first component: (I + Λ Ψ⁻¹ Λᵀ)⁻¹ Λ Ψ⁻¹ e over what is seen.
+void low_rank_factors(const LowRankRows& X, const LowRankModel& model, double* out);
 
 struct LowRankUpdate {
   double *means, *loadings;

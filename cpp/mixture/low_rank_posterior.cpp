@@ -12,7 +12,7 @@ constexpr Index kChunk = 64;
 
 }  // namespace
 
-Analyser::Analyser(const LowRankModel& model, Index k, bool has_holes, double prior) {
+Analyser::Analyser(const LowRankModel& model, Index k, bool has_holes) {
   const Index q = model.n_factors, d = model.n_features;
   mean = model.means + k * d;
   loadings = model.loadings + k * q * d;
@@ -31,7 +31,7 @@ Analyser::Analyser(const LowRankModel& model, Index k, bool has_holes, double pr
     return;
   }
   Eigen::MatrixXd M = product(view(projection), row_major(loadings, q, d).transposed()), inverse;
-  M.diagonal().array() += prior;
+  M.diagonal().array() += 1;
   if (!cholesky_in_place(M)) throw NotFinite();
   invert_lower(M, inverse);
   inverse_root = inverse;
@@ -41,10 +41,9 @@ Analyser::Analyser(const LowRankModel& model, Index k, bool has_holes, double pr
 }
 
 LowRankPosterior::LowRankPosterior(const std::vector<Analyser>& analysers, bool has_holes,
-                                   double prior, Index batch)
+                                   Index batch)
     : analysers_(analysers),
       has_holes_(has_holes),
-      prior_(prior),
       q_(analysers[0].projection.rows()),
       batch_(round_up(batch, P::size)),
       whitened_(analysers.size(), Panel<double>(q_ + 1, batch)),
@@ -122,8 +121,8 @@ void LowRankPosterior::solve_strip(Index k, Index first, Index width, double* di
   for (Index i = 0; i < width; i += P::size) {
     P* const L = root(k, first + i);
     load_lanes(&matrices_[i], kRows, triangle(q_), L);
-    for (Index a = 0; a < q_; ++a) L[triangle(a) + a] += P::all(prior_);
-    lane_cholesky(L, q_, P::all(prior_));
+    for (Index a = 0; a < q_; ++a) L[triangle(a) + a] += P::all(1);
+    lane_cholesky(L, q_, P::all(1));
     load_lanes(y[0] + first + i, y.stride(), q_, vector_.data());
     lane_forward(L, q_, vector_.data());
     store_lanes(vector_.data(), q_, y[0] + first + i, y.stride());

@@ -10,7 +10,7 @@ namespace latentx {
 
 // What is computed once for each component.
 struct Analyser {
-  Analyser(const LowRankModel& model, Index k, bool has_holes, double prior);
+  Analyser(const LowRankModel& model, Index k, bool has_holes);
 
   const double *mean, *loadings;
   Eigen::RowVectorXd precisions;
@@ -27,8 +27,7 @@ class LowRankPosterior {
  public:
   using P = Pack<double>;
 
-  LowRankPosterior(const std::vector<Analyser>& analysers, bool has_holes, double prior,
-                   Index batch);
+  LowRankPosterior(const std::vector<Analyser>& analysers, bool has_holes, Index batch);
 
   // Sets `panel` to log π_k p(x | k).
   void evaluate(const Rows<double>& rows, Panel<double>& panel);
@@ -48,7 +47,6 @@ class LowRankPosterior {
 
   const std::vector<Analyser>& analysers_;
   bool has_holes_;
-  double prior_;
   Index q_, batch_;
   Tile<double> tile_;
   std::vector<Panel<double>> whitened_;

@@ -16,5 +16,6 @@ __all__ = [
     "latent_class",
     "linear",
     "low_rank",
-    "parzen", "recommend",
+    "parzen",
+    "recommend",
 ]

@@ -33,6 +33,11 @@ def _(dtype):
         yield np.tanh(X @ W.T / 50), X, center, weights
 
 
+@case("times_scatter")
+def _(dtype):
+    yield from ((W, X, center, weights) for X, center, weights, W in tables(dtype))
+
+
 @case("scatter")
 def _(dtype):
     for X, center, weights, W in tables(dtype):

@@ -41,7 +41,7 @@ def _(dtype):
 
 @case("low_rank_factors")
 def _(dtype):
-    yield from ((*rows, prior) for rows in mixtures(dtype) for prior in (1.0, 0.01))
+    yield from mixtures(dtype)
 
 
 @case("low_rank_impute")

@@ -222,9 +222,8 @@ def test_a_covariance_gives_the_fit_of_its_rows():
     rows = FactorAnalysis(2).fit(frame)
     matrix = FactorAnalysis(2).fit_covariance(frame.cov(ddof=0), 300, mean=frame.mean())
     assert_allclose(matrix.transform(frame), rows.transform(frame), atol=1e-9)
-    assert repr(FactorAnalysis(2).fit_covariance(frame.corr(), 300).summary()) == repr(
-        rows.summary()
-    )
+    reports = FactorAnalysis(2).fit_covariance(frame.corr(), 300).summary(), rows.summary()
+    assert repr(reports[0]).splitlines()[1:] == repr(reports[1]).splitlines()[1:]
 
 
 @pytest.mark.parametrize(

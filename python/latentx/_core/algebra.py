@@ -48,6 +48,8 @@ def correlation_root(correlations: Array) -> Array:
 
 def product(first: Array, second: Array) -> Array:
     """Not by BLAS, whose threads would spin on the cores that the next pass needs."""
+    if first.size == 0:
+        return np.zeros((len(first), second.shape[1]), first.dtype)
     return kernels.project(first, None, second, None)
 
 

@@ -160,9 +160,9 @@ def report(estimator: Estimator, run: Run[Parameters], history: list[float]) -> 
         )
 
 
-def warn(message: str) -> None:
-    """Issue a ConvergenceWarning at the first caller outside latentx."""
+def warn(message: str, category: type[Warning] = ConvergenceWarning) -> None:
+    """Issue a warning at the first caller outside latentx."""
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("latentx."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, ConvergenceWarning, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)

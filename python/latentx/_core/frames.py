@@ -106,3 +106,34 @@ def _filled_polars(series: Any, holes: Array, values: Array) -> Any:
         return filled
     same_type = filled.cast(series.dtype, strict=False)
     return filled if same_type.has_nulls() else same_type
+
+
+def ordered_levels(X: Any) -> dict[int, list[Any]]:
+    """The levels of each column of ordered categories, by its position."""
+    types = dict(enumerate(X.dtypes if is_frame(X) else ()))
+    return {
+        j: list(dtype.categories)
+        for j, dtype in types.items()
+        if getattr(dtype, "ordered", False) or str(dtype).startswith("Enum")
+    }
+
+
+def with_ranks(X: Any, levels: Mapping[int, list[Any]]) -> Any:
+    """A frame with each of those columns as the ranks of its values."""
+    if not levels or not is_frame(X) or X.shape[1] <= max(levels):
+        return X
+    columns, ranked = series_of(X), {}
+    for j, known in levels.items():
+        ranks, values = {level: rank for rank, level in enumerate(known)}, columns[j]
+        cells = values.dropna() if _is_pandas(X) else values.drop_nulls()
+        if strange := set(cells.unique()) - ranks.keys():
+            raise ValueError(
+                f"Column {values.name!r} has {strange.pop()!r}, which the fit had not."
+            )
+        ranked[j] = np.array([ranks.get(value, np.nan) for value in values.to_list()], np.float64)
+    if not _is_pandas(X):
+        return X.with_columns([type(columns[j])(columns[j].name, v) for j, v in ranked.items()])
+    X = X.copy()
+    for j, values in ranked.items():
+        X.isetitem(j, values)
+    return X

@@ -48,5 +48,16 @@ def encode(ids: Array, name: str) -> tuple[Array, Array]:
 
 def joined(first: Array, second: Array) -> Array:
     """End to end, with no number turned into text or rounded."""
-    same_kind = first.dtype.kind == second.dtype.kind
-    return np.concatenate([first, second], dtype=None if same_kind else object)
+    kinds = {first.dtype.kind, second.dtype.kind}
+    if len(kinds) == 1 or (kinds == {"i", "u"} and np.result_type(first, second).kind == "i"):
+        return np.concatenate([first, second])
+    return np.concatenate([as_objects(first), as_objects(second)])
+
+
+def as_objects(ids: Array) -> Array:
+    """NumPy's own cast would make integers of fine dates."""
+    return (
+        np.fromiter(ids, object, len(ids))
+        if ids.dtype.kind in "mM"
+        else ids.astype(object, copy=False)
+    )

@@ -16,6 +16,8 @@ from .types import Array, LowRankSums
 
 #: The least noise, as a share of its column's variance. Below it, densities lose their digits.
 LEAST_NOISE = 1e-10
+#: The same for one noise that serves all columns, as a share of their mean variance.
+LEAST_SHARED_NOISE = 1e-12
 
 
 class LowRank(NamedTuple):
@@ -88,14 +90,20 @@ class LowRankEM(Problem[LowRank, LowRankSums]):
         pooled = (0,) * self.shared + (1,) * self.isotropic
         residuals, seen = (part.sum(axis=pooled, keepdims=True) for part in (residuals, seen))
         noise = np.divide(residuals, seen, parameters.noise.copy(), where=seen > 1e-100)
-        return LowRank(counts / counts.sum(), means, loadings, self.floored(loadings, noise))
+        # A floor that rose with the loadings would lower the likelihood.
+        noise = np.minimum(self.floored(loadings, noise), np.maximum(noise, parameters.noise))
+        return LowRank(counts / counts.sum(), means, loadings, noise)
 
     def free(self, n_components: int) -> Array:
         """Whether each component's loadings, and its mean, may move."""
         return np.ones((n_components, 2), bool)
 
     def least_noise(self, loadings: Array) -> Array:
-        least = np.maximum(self.floors, LEAST_NOISE * np.einsum("kqd,kqd->kd", loadings, loadings))
+        common = np.einsum("kqd,kqd->kd", loadings, loadings)
+        if self.isotropic:
+            least = np.maximum(self.floors, LEAST_SHARED_NOISE * common.mean(axis=1, keepdims=True))
+        else:
+            least = np.maximum(self.floors, LEAST_NOISE * common)
         return least.max(axis=(0,) * self.shared + (1,) * self.isotropic, keepdims=True)
 
     def floored(self, loadings: Array, noise: Array) -> Array:

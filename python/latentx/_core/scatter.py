@@ -87,5 +87,6 @@ class Scatter:
         """S vector, through the matrix if that has been formed."""
         if "matrix" in vars(self):
             return kernels.project(self.matrix, None, vector[:, None], None)[:, 0]
-        along = kernels.project(self.X, self.center, vector[:, None], None)
-        return kernels.cross_product(along, self.X, self.center, self.weights)[0] / self.total
+        return (
+            kernels.times_scatter(vector[None], self.X, self.center, self.weights)[0] / self.total
+        )

@@ -53,8 +53,8 @@ LowRankSums: TypeAlias = tuple[Array, Array, Array, Array | None]
 #: their weights or None.
 Ratings: TypeAlias = tuple[Array, Array, Array, Array | None]
 
-#: The vectors that rows are fitted to; then, or None: their entries' variances, and a factor for the
-#: weights of each one's ratings.
+#: The vectors that rows are fitted to; then, or None: their entries' variances, and a factor for
+#: the weights of each one's ratings.
 Vectors: TypeAlias = tuple[Array, Array | None, Array | None]
 
 #: Each entry's precision, which is infinite if it is held; then, or None: each row's mean, and a

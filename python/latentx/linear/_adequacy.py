@@ -6,8 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
+from .._core import em
 from .._core.backend import kernels
+from .._core.low_rank import LowRank
 from .._core.types import Array
+from ._holes import ExpectedCovariance
+from ._rows import Rows
+
+#: With holes, the tests need a second EM fit, of a free covariance. It is made up to this width.
+_WIDEST_TESTED = 100
 
 
 class ChiSquare(NamedTuple):
@@ -62,3 +69,19 @@ class Correlations:
             return None
         statistic = float(multiplier * max(discrepancy, 0))
         return ChiSquare(statistic, int(df), float(chdtrc(df, statistic)))
+
+
+def free_fit(rows: Rows, floors: Array, model: LowRank) -> tuple[Correlations | None, float]:
+    """The likeliest correlations of rows with holes, and their mean log-likelihood."""
+    d, live = len(rows.mean), rows.variances > 0
+    if d > _WIDEST_TESTED or rows.n_distinct <= d or not live.any():
+        return None, 0
+    problem = ExpectedCovariance(rows, floors, 1e-4 / rows.count)
+    run = em.best_run(problem, [problem.of_factors(model)], em.Search(200, accelerate=True))
+    if not run.converged:
+        return None, 0
+    covariance, saturated = run.parameters.covariance, run.objectives[-1]
+    known = Correlations(covariance, covariance.diagonal() * live)
+    apart = -(rows.seen * (np.log(2 * np.pi * (rows.variances + floors)) + live)).sum() / 2
+    known.dependence = 2 * (saturated - apart)
+    return known, saturated

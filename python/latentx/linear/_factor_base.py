@@ -1,7 +1,6 @@
 """What factor analysis and PPCA share: x = μ + Λᵀ z + independent noise."""
 
 import math
-import warnings
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,19 @@ from .._core.backend import kernels
 from .._core.diagnosis import on_rows
 from .._core.estimator import Estimator
 from .._core.holes import imputed, whole_or_holed
-from .._core.inputs import feature_names, new_rows, other_rows, weighted_mean
+from .._core.inputs import (
+    check_weights,
+    feature_names,
+    new_rows,
+    other_rows,
+    training_rows,
+    weighted_mean,
+)
 from .._core.low_rank import LowRank, single
 from .._core.progress import Progress
 from .._core.randomness import sampling_seed
 from .._core.types import Array
+from ._rows import Rows
 
 
 class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
@@ -25,17 +32,19 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def transform(self, X: Any) -> Array:
         """The mean of each row's factors, given its observed values."""
-        return self._factors(X, 1.0)
+        return self._factors(X)
 
     def inverse_transform(self, X: Any) -> Array:
         """The mean of the rows that have these factors."""
         check_is_fitted(self)
+        if not len(self.components_):
+            return np.tile(self.mean_, (len(X), 1))
         factors = other_rows(X, "X", len(self.components_))
         return on_rows(kernels.project, factors, None, self.components_, self.mean_)
 
     def score_samples(self, X: Any) -> Array:
         """The log density of each row's observed values."""
-        X, names = new_rows(self, X), feature_names(self)
+        X, names = new_rows(self, self._numbered(X)), feature_names(self)
         return whole_or_holed(
             kernels.low_rank_scores, X, self._model(), "log_densities", names=names
         )
@@ -56,7 +65,7 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def impute(self, X: Any) -> Any:
         """A copy of X with the expected value of each hole, given the rest of its row."""
-        rows = new_rows(self, X)
+        rows = new_rows(self, X := self._numbered(X))
         return imputed(kernels.low_rank_impute, X, rows, self._model(), feature_names(self))
 
     def sample(self, n_samples: int = 1, *, random_state: Any = None) -> Array:
@@ -98,15 +107,24 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """With factors that are independent."""
         return single(self.mean_, self.components_, self.noise_variance_)
 
+    def _numbered(self, X: Any) -> Any:
+        """With numbers for any ordered categories."""
+        return X
+
+    def _training_rows(self, X: Any, sample_weight: Any) -> Rows:
+        X = training_rows(self, X)
+        rows = Rows(X, check_weights(sample_weight, len(X)), feature_names(self), allow_nan=True)
+        return rows.without_unweighted()
+
     def _dense_parts(self) -> tuple[Array, Array]:
         check_is_fitted(self)
         settings.check_memory(24.0 * self.n_features_in_**2, "The matrix", "Use components_.")
         model = self._model()
         return model.loadings[0].astype(np.float64), model.noise[0].astype(np.float64)
 
-    def _factors(self, X: Any, prior: float) -> Array:
-        X, names = new_rows(self, X), feature_names(self)
-        return whole_or_holed(kernels.low_rank_factors, X, self._model(), prior, names=names)
+    def _factors(self, X: Any) -> Array:
+        X, names = new_rows(self, self._numbered(X)), feature_names(self)
+        return whole_or_holed(kernels.low_rank_factors, X, self._model(), names=names)
 
     def _check_settings(self) -> None:
         if self.n_components is not None:
@@ -119,10 +137,10 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _size(self, n_rows: int, n_features: int) -> int:
         most = min(n_rows, n_features)
         if self.n_components is not None and self.n_components > most:
-            warnings.warn(
+            em.warn(
                 f"n_components={self.n_components} is more than X can have with {n_rows} rows and "
                 f"{n_features} columns, so {most} are fitted.",
-                stacklevel=4,
+                UserWarning,
             )
         return most if self.n_components is None else min(int(self.n_components), most)
 

@@ -1,13 +1,14 @@
 """The searches for the maximum likelihood of factor analysis."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from .._core import em
-from .._core.algebra import correlation_root, eigenpairs, inverse_or_zero
+from .._core.algebra import correlation_root, eigenpairs, inverse_or_zero, product
 from .._core.backend import kernels
 from .._core.low_rank import LEAST_NOISE, LowRank, LowRankEM, canonical, loadings_of, single
 from .._core.scatter import Scatter
@@ -61,9 +62,15 @@ class FactorSearch:
         return Correlations(self.scatter.matrix, self.variances)
 
     def fit(self, n_init: int | None, stream: np.random.RandomState) -> Fit:
-        """With no `n_init`, other starts are screened, and the best is climbed if it promises."""
         if self.solver == "em":
             return self._by_em()
+        run = self._best(n_init, stream)
+        best = run.parameters
+        model = single(self.mean, loadings_of(best.axes, best.noise), best.noise)
+        return em.Run(model, run.objectives, run.converged), best.log_likelihood
+
+    def _best(self, n_init: int | None, stream: np.random.RandomState) -> em.Run[Point]:
+        """With no `n_init`, one other start is climbed if it promises to lead higher."""
         profile, d = self._profile(), len(self.variances)
 
         def climb(noise: Array) -> em.Run[Point]:
@@ -73,20 +80,15 @@ class FactorSearch:
         drawn = (self.variances * _shares(stream, d) for _ in range((n_init or 1) - 1))
         for other in map(climb, drawn if n_init else self._screened(run.parameters, stream)):
             run = other if profile.improves(other, run) else run
-        best = run.parameters
-        model = single(self.mean, loadings_of(best.axes, best.noise), best.noise)
-        return em.Run(model, run.objectives, run.converged), best.log_likelihood
+        return run
 
-    def fit_with_holes(self, rows: Rows) -> Fit:
+    def fit_with_holes(self, rows: Rows, n_init: int | None, stream: np.random.RandomState) -> Fit:
         """From the fit to the rows with their columns' means in the holes."""
-        seen = 1 - rows.n_missing / len(rows.X)
-        filled = replace(self, variances=self.variances * seen, solver="lbfgs")
-        profile = filled._profile()
-        start = profile.point(filled._first_noise(), None, 1e-3)
-        if self.noise_init is None:
-            start = em.best_run(profile, [start], em.Search(20)).parameters
-        loadings = loadings_of(start.axes, start.noise, 0.01) / np.sqrt(seen)
-        noise = np.maximum(start.noise / seen, np.maximum(0.02 * self.variances, self.floors))
+        filled = replace(self, variances=self.variances * rows.seen, solver="lbfgs", tol=1e-5)
+        filled.search = em.Search(0 if self.noise_init is not None else 30)
+        start = filled._best(n_init, stream).parameters
+        loadings = loadings_of(start.axes, start.noise, 0.01) / np.sqrt(rows.seen)
+        noise = np.maximum(start.noise / rows.seen, np.maximum(0.02 * self.variances, self.floors))
 
         def refit(covariance: Array, last: Array) -> tuple[Array, Array]:
             variances = covariance.diagonal() * (self.variances > 0)
@@ -144,6 +146,8 @@ class FactorSearch:
             return eigenpairs(self.scatter.matrix, d, scales).values[-1] * self.variances
         if known is None or known.inverse is None:
             return self.variances / 2
+        if known.dependence < 1e-10:
+            return self.variances
         # Jöreskog's: most of the variance that the other columns cannot predict.
         noise = self.variances * (1 - self.n_factors / (2 * d))
         noise[self.variances > 0] /= known.inverse.diagonal()
@@ -151,37 +155,59 @@ class FactorSearch:
 
     def _screened(self, found: Point, stream: np.random.RandomState) -> Iterator[Array]:
         """The noise that short climbs from random starts end at, if that beats `found`."""
-        k, live, known = self.n_factors, self.variances > 0, self.correlations
+        k, live = self.n_factors, self.variances > 0
         d = int(live.sum())
         cost = k * d * (d + 4 * k)
-        if known is None or self.solver != "lbfgs" or self.noise_init is not None:
+        if self.solver != "lbfgs" or self.noise_init is not None or not 0 < k < d - 1:
             return
-        if not 0 < k < d - 1 or cost > 2e6 or (cost > 3e4 and not self._is_doubtful(found)):
-            return
-        n_starts = 32 if cost < 3e4 else 16 if cost < 2e5 else 8
+        if cost > 3e4:
+            axes = self.scatter.axes(k + 1, live / np.sqrt(found.noise), found.axes.vectors, 0.1)
+            if not self._is_doubtful(found, axes.values):
+                return
+            if cost > 2e6 or len(live) > _WIDEST_INVERTED:
+                yield from self._other_subspace(found, axes.values[-1], stream)
+                return
+        n_starts, deviations = (
+            32 if cost < 3e4 else 16 if cost < 2e5 else 8,
+            np.sqrt(self.variances[live]),
+        )
         loadings = stream.standard_normal((d, k, n_starts)) / np.sqrt(2 * k)
         noise = _shares(stream, (d, n_starts))
         # The first is the maximum in hand, so that it is judged as the others are.
-        loadings[..., 0] = (
-            loadings_of(found.axes, found.noise, 0.01)[:, live] / known.deviations
-        ).T
+        loadings[..., 0] = (loadings_of(found.axes, found.noise, 0.01)[:, live] / deviations).T
         noise[:, 0] = found.noise[live] / self.variances[live]
-        noise, logs = kernels.screen_factors(known.matrix, loadings, noise, _SCREENING_STEPS)
+        # On a copy, so that the climbs of wide rows stay on their Gram matrix.
+        matrix = copy(self.scatter).matrix[np.ix_(live, live)] / np.outer(deviations, deviations)
+        noise, logs = kernels.screen_factors(matrix, loadings, noise, _SCREENING_STEPS)
         if logs.max() > logs[0] + 1e-6:
             start = self.floors.copy()
             start[live] = noise[:, logs.argmax()] * self.variances[live]
             yield start
 
-    def _is_doubtful(self, found: Point) -> bool:
+    def _other_subspace(
+        self, found: Point, following: float, stream: np.random.RandomState
+    ) -> Iterator[Array]:
+        """If there are more real axes than factors, the best of short climbs from mixes of them."""
+        (n, d), k, profile = self.scatter.X.shape, self.n_factors, self._profile()
+        if following < 2 * (1 + np.sqrt(d / (n or d))) ** 2:
+            return
+        size, scales = min(k + 4, d, n or d), (self.variances > 0) / np.sqrt(found.noise)
+        axes = self.scatter.axes(size, scales, found.axes.vectors, 0.1)
+
+        def start(turn: Array) -> Point:
+            common = np.square(product(turn[:k], loadings_of(axes, found.noise))).sum(axis=0)
+            return profile.point(
+                np.maximum(self.variances - common, 0.01 * self.variances), None, 0.1
+            )
+
+        starts = map(start, np.linalg.qr(stream.standard_normal((6, size, size)))[0])
+        yield em.best_of_many(profile, starts, em.Search(10), [(4, 2)]).parameters.noise
+
+    def _is_doubtful(self, found: Point, values: Array) -> bool:
         """Other maxima go with boundaries, and with a last factor that barely beats the next."""
-        scales, loadings = (
-            (self.variances > 0) / np.sqrt(found.noise),
-            loadings_of(found.axes, found.noise),
-        )
-        if at_boundary(loadings, found.noise, self.floors, self.variances).any():
-            return True
-        values = self.scatter.axes(self.n_factors + 1, scales, found.axes.vectors, 0.1).values
-        return bool(values[-2] - 1 < 4 * (values[-1] - 1))
+        loadings = loadings_of(found.axes, found.noise)
+        on_boundary = at_boundary(loadings, found.noise, self.floors, self.variances).any()
+        return bool(on_boundary or values[-2] - 1 < 4 * (values[-1] - 1))
 
 
 def _shares(stream: np.random.RandomState, shape: int | tuple[int, int]) -> Array:

@@ -26,7 +26,7 @@ class Identity(NamedTuple):
 
     @classmethod
     def of(cls, mean: Array, between: Array, within: Array, noise: Array) -> Self:
-        explained = kernels.low_rank_factors(between, False, single(0 * mean, within, noise), 1.0)
+        explained = kernels.low_rank_factors(between, False, single(0 * mean, within, noise))
         projection = (between - product(explained, within)) / noise
         ratios, turn = eigenpairs(product(projection, between.T))
         between = product(turn, between)

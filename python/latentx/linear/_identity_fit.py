@@ -30,12 +30,14 @@ def fit_identities(
             f"y has {n_people} class{'es' * (n_people > 1)}, but PLDA needs at least 2 people for "
             f"each of its n_mixtures={K}."
         )
-    if len(codes) == n_people and counts.max() <= 1:
-        raise ValueError(
-            "Every person has one example, so nothing shows how a person's examples vary. Give "
-            "several examples of some people."
-        )
+    if counts.max() > 1e10:
+        raise ValueError("sample_weight gives one person over 1e10 examples. Scale it down.")
     people = People(rows, codes, counts, by_person=K > 1)
+    if len(codes) == n_people or not (people.variances > 1e-13 * rows.variances).any():
+        raise ValueError(
+            "Every person has one example, or copies of one, so nothing shows how a person's "
+            "examples vary. Give several examples of some people."
+        )
     spare = max(counts.sum() - n_people, 1) / K
     n_within, least_share = plda.n_within_components, 0.0
     if plda.form == "two-covariance":

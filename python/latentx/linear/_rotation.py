@@ -13,7 +13,10 @@ _PROMAX_POWER = 4
 
 def rotate(loadings: Array, rotation: str, kaiser: bool) -> Array:
     """T with unit columns, such that T⁻¹ Λ is the pattern and Tᵀ T the factors' correlations."""
-    T, used = np.eye(len(loadings)), loadings.any(axis=1)
+    sizes = np.abs(loadings * inverse_or_zero(np.linalg.norm(loadings, axis=0))).max(
+        axis=1, initial=0
+    )
+    T, used = np.eye(len(loadings)), sizes > 1e-4
     if (k := int(used.sum())) < 2:
         return T
     plain = loadings[used] / np.abs(loadings).max()
@@ -27,10 +30,10 @@ def rotate(loadings: Array, rotation: str, kaiser: bool) -> Array:
         if criterion < least - 1e-9 * (1 + abs(least)):
             best, least, converged = found, criterion, settled
     if not converged:
-        em.warn(
-            f"The {rotation} rotation did not converge. Standardise the columns, or use kaiser."
-        )
+        em.warn(f"The {rotation} rotation did not converge. Lower n_components, or use kaiser.")
     T[np.ix_(used, used)] = _promax(best, plain) if rotation == "promax" else best
+    if np.linalg.cond(T) > 1e5:
+        raise ValueError(f"The {rotation} rotation merges some factors. Lower n_components.")
     return T
 
 
@@ -38,5 +41,5 @@ def _promax(varimax: Array, loadings: Array) -> Array:
     """The pattern nearest, in least squares, to a power of the varimax loadings."""
     simple = loadings.T @ varimax
     target = simple * np.abs(simple / np.abs(simple).max(axis=0)) ** (_PROMAX_POWER - 1)
-    T = np.linalg.inv(varimax @ np.linalg.lstsq(simple, target, rcond=None)[0]).T
+    T = np.linalg.pinv(varimax @ np.linalg.lstsq(simple, target, rcond=None)[0]).T
     return T / np.linalg.norm(T, axis=0)

@@ -49,7 +49,9 @@ class SourceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         settings.check_verbose(self.verbose)
         settings.check_seed(self.random_state)
         X = training_rows(self, X)
-        return Rows(X, check_weights(sample_weight, len(X)), feature_names(self))
+        return Rows(
+            X, check_weights(sample_weight, len(X)), feature_names(self)
+        ).without_unweighted()
 
     def _random_start(self, k: int) -> Array:
         with RandomStream(self.random_state) as stream:

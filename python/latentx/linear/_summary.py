@@ -55,8 +55,8 @@ def _notes(fit: "FactorAnalysis", k: int) -> list[str]:
         notes.append(
             f"Test that {k} factors suffice: {_shown(fit.goodness_of_fit_)}"
             if fit.goodness_of_fit_
-            else f"There is no test of fit: {k} factors leave no degrees of freedom, so the "
-            "loadings may not be unique. Use fewer."
+            else f"There is no test of fit: {k} factors leave no degrees of freedom, or there are "
+            "too few rows. The loadings may not be unique; use fewer."
         )
     if fit._described.endswith("polychoric"):
         notes.append(

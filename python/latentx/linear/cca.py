@@ -1,12 +1,11 @@
 """Canonical correlation analysis."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
 
-from .._core import settings
+from .._core import em, settings
 from .._core.algebra import inverse_or_zero, positive_peaks
 from .._core.estimator import atomic, public
 from .._core.types import Array
@@ -97,7 +96,7 @@ class CCA(RegressorMixin, CrossDecomposition):
 
     def _basis(self, view: Rows, root: Array) -> Basis:
         """The rank is judged on standardised columns, whatever `scale` is."""
-        basis = basis_of(root, view.resolution())
+        basis = basis_of(root, view.rounding())
         if self.scale or not len(basis.lengths):
             return basis
         core = basis.lengths[:, None] * basis.right * view.deviations
@@ -108,16 +107,19 @@ class CCA(RegressorMixin, CrossDecomposition):
 
     def _explain(self, ranks: list[int], n_rows: int, ridges: tuple[float, float]) -> None:
         if min(ranks) < self.n_components:
-            warnings.warn(
+            em.warn(
                 f"X has rank {ranks[0]} and y has rank {ranks[1]} (constant or dependent columns, "
                 f"or few rows), so there are only {min(ranks)} pairs. The other components are 0.",
-                stacklevel=4,
+                UserWarning,
             )
-        elif sum(ranks) >= n_rows and not any(ridges):
-            warnings.warn(
+            return
+        # A view that spans all the rows matches anything, unless its own ridge stops it.
+        spanned = sum(rank for rank, ridge in zip(ranks, ridges, strict=True) if not ridge)
+        if spanned >= n_rows - any(ridges):
+            em.warn(
                 f"{n_rows} rows are too few for views of ranks {ranks[0]} and {ranks[1]}: some "
                 "correlations are 1 whatever the data. Set alpha above 0.",
-                stacklevel=4,
+                UserWarning,
             )
 
 

@@ -6,27 +6,24 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._core import em, settings
-from .._core.algebra import inverse_or_zero, positive_peaks
-from .._core.diagnosis import column_name
+from .._core.algebra import inverse_or_zero, positive_peaks, product
+from .._core.diagnosis import column_name, on_rows
 from .._core.estimator import atomic, public
-from .._core.inputs import check_weights, feature_names, training_rows
+from .._core.frames import is_frame, ordered_levels, with_ranks
+from .._core.inputs import feature_names, new_rows, training_rows
 from .._core.low_rank import LowRank, single
 from .._core.randomness import RandomStream
 from .._core.scatter import Scatter
 from .._core.tables import Table
 from .._core.types import Array
 from . import polychoric
-from ._adequacy import ChiSquare, Correlations
+from ._adequacy import ChiSquare, Correlations, free_fit
+from ._bartlett import bartlett_scores
 from ._factor_base import FactorModel
 from ._factor_fit import FactorSearch, Fit, at_boundary, noise_floors
-from ._holes import ExpectedCovariance
 from ._matrices import check_covariance
 from ._rotation import ROTATIONS, rotate
-from ._rows import Rows
 from ._summary import summarise
-
-#: With holes, the tests need a second EM fit, of a free covariance. It is made up to this width.
-_WIDEST_TESTED = 100
 
 
 @public
@@ -47,8 +44,8 @@ class FactorAnalysis(FactorModel):
     max_iter : int, default=1000
         The most iterations from one start.
     n_init : int or "auto", default="auto"
-        The number of starts on complete data, except for "em". With "auto", "lbfgs" makes one, and
-        then screens up to 32 by short climbs if X is narrow enough for that to be cheap.
+        The number of starts, except for "em". With "auto", "lbfgs" makes one, and then screens up
+        to 32 by short climbs. With holes, the starts are tried on rows with means in their holes.
     noise_variance_init : array of shape (n_features,) or None, default=None
         The first start. None takes it from the data.
     rotation : {"varimax", "quartimax", "promax", "oblimin"} or None, default=None
@@ -142,18 +139,20 @@ class FactorAnalysis(FactorModel):
     def fit(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> Self:
         """Estimate the parameters. A weight of w counts as w copies of its row."""
         self._check_settings()
-        X = training_rows(self, X)
-        rows = Rows(X, check_weights(sample_weight, len(X)), feature_names(self), allow_nan=True)
         is_ordinal = self.correlation == "polychoric"
-        scatter = _ordinal_scatter(rows) if is_ordinal else rows.scatter(n_solves=5)
+        self._levels = ordered_levels(X) if is_ordinal else {}
+        rows = self._training_rows(self._numbered(X), sample_weight)
+        X, self._described = rows.X, self._description("polychoric" if is_ordinal else "Pearson")
+        scatter = polychoric.ordinal_scatter(rows) if is_ordinal else rows.scatter(n_solves=5)
         self.n_samples_, k = rows.count, self._size(*X.shape)
         search = self._factor_search(scatter, rows.mean, rows.variances, k, X.dtype)
         if is_ordinal or not rows.has_holes:
             self._fit_complete(search, X.dtype)
         else:
-            fit = search.fit_with_holes(rows)
+            with RandomStream(self.random_state) as stream:
+                fit = search.fit_with_holes(rows, self._n_starts(), stream)
             self._store(search, fit, X.dtype)
-            self._test(*_free_fit(search, rows, fit[0].parameters), fit[1])
+            self._test(*free_fit(rows, search.floors, fit[0].parameters), fit[1])
         return self
 
     @atomic
@@ -167,6 +166,9 @@ class FactorAnalysis(FactorModel):
         matrix = check_covariance("covariance", covariance)
         training_rows(self, covariance)
         d, self.n_samples_ = len(matrix), float(n_samples)
+        self._levels, self._described = {}, self._description("a given matrix")
+        if is_frame(covariance) and hasattr(mean, "reindex"):
+            mean = mean.reindex(covariance.columns)
         center = np.zeros(d) if mean is None else settings.check_numbers("mean", mean, (d,))
         scatter, k = Scatter.of_matrix(matrix), self._size(n_samples, d)
         search = self._factor_search(scatter, center, matrix.diagonal(), k, matrix.dtype)
@@ -176,9 +178,12 @@ class FactorAnalysis(FactorModel):
     def transform(self, X: Any) -> Array:
         """Each row's factor scores, of the kind that `scores` names, from its observed values."""
         settings.check_choice("scores", self.scores, "regression", "bartlett")
-        # Bartlett's is the mean under a flat prior. A trace of one leaves unseen factors at 0.
-        factors = self._factors(X, 1.0 if self.scores == "regression" else 1e-12)
-        return factors if self._root is None else factors @ self._root.T.astype(factors.dtype)
+        if self.scores == "bartlett":
+            X = new_rows(self, self._numbered(X))
+            parts = self.mean_, self.components_, self.noise_variance_
+            return on_rows(bartlett_scores, X, *parts, allow_nan=True, names=feature_names(self))
+        factors = self._factors(X)
+        return factors if self._root is None else product(factors, self._root.T)
 
     def summary(self) -> Table:
         """The standardised loadings, the variance that each factor explains, and the tests."""
@@ -224,9 +229,20 @@ class FactorAnalysis(FactorModel):
             scatter, mean, variances, floors, k, self.solver, tol, self._search(), start
         )
 
+    def _n_starts(self) -> int | None:
+        return None if isinstance(self.n_init, str) else int(self.n_init)
+
+    def _description(self, source: str) -> str:
+        weighting = ["Kaiser"] if self.kaiser and self.rotation else []
+        return ", ".join([self.rotation or "unrotated", *weighting, source])
+
+    def _numbered(self, X: Any) -> Any:
+        levels = vars(self).get("_levels")
+        return with_ranks(X, levels) if levels else X
+
     def _fit_complete(self, search: FactorSearch, dtype: np.dtype[Any]) -> None:
         with RandomStream(self.random_state) as stream:
-            fit = search.fit(None if isinstance(self.n_init, str) else self.n_init, stream)
+            fit = search.fit(self._n_starts(), stream)
         self._store(search, fit, dtype)
         known = search.correlations
         self._test(known, known.saturated(search.floors) if known else 0, fit[1])
@@ -252,8 +268,6 @@ class FactorAnalysis(FactorModel):
         )
         is_oblique = self.rotation in ("promax", "oblimin")
         self._root = np.linalg.cholesky(correlations) if is_oblique else None
-        choices = self.rotation or "unrotated", "Kaiser" * (self.kaiser and bool(self.rotation))
-        self._described = ", ".join(filter(None, [*choices, self.correlation.replace("pe", "Pe")]))
 
         em.report(self, run, [*run.objectives, objective][1:])
         self.loglike_ = (self.n_samples_ * self.history_).tolist()
@@ -269,11 +283,14 @@ class FactorAnalysis(FactorModel):
         """The pattern, with signs that make its standardised sums positive, and Φ."""
         correlations = np.eye(len(loadings))
         if self.rotation is not None:
-            T = rotate(loadings, self.rotation, self.kaiser)
+            # scikit-learn's own rotations keep its units and its order.
+            is_oblique = self.rotation in ("promax", "oblimin")
+            is_theirs = not (is_oblique or self.kaiser)
+            T = rotate(loadings if is_theirs else loadings * scales, self.rotation, self.kaiser)
             loadings = np.linalg.solve(T, loadings)
-            if is_oblique := self.rotation in ("promax", "oblimin"):
+            if is_oblique:
                 correlations = T.T @ T
-            if is_oblique or self.kaiser:  # scikit-learn's own rotations keep its order.
+            if not is_theirs:
                 explained = (correlations @ loadings * loadings * np.square(scales)).sum(axis=1)
                 order = np.argsort(-explained, kind="stable")
                 loadings, correlations = loadings[order], correlations[np.ix_(order, order)]
@@ -292,34 +309,3 @@ class FactorAnalysis(FactorModel):
                 known.test(self.n_samples_, 0, known.dependence),
             )
             self._tests = [test and tuple(test) for test in tests]
-
-
-def _ordinal_scatter(rows: Rows) -> Scatter:
-    """Polychoric correlations in the units of the answers, so that the model can score those."""
-    correlations = polychoric.correlate(rows)
-    if (repaired := polychoric.smoothed(correlations)) is not None:
-        em.warn(
-            "The polychoric correlations are not positive definite, so their least eigenvalues "
-            "were raised. Merge rare answers, or give more rows."
-        )
-        correlations = repaired
-    return Scatter.of_matrix(correlations * np.outer(rows.deviations, rows.deviations))
-
-
-def _free_fit(
-    search: FactorSearch, rows: Rows, model: LowRank
-) -> tuple[Correlations | None, float]:
-    """The likeliest correlations of rows with holes, and their mean log-likelihood."""
-    d, live = len(rows.mean), rows.variances > 0
-    if d > _WIDEST_TESTED or rows.n_distinct <= d or not live.any():
-        return None, 0
-    problem = ExpectedCovariance(rows, search.floors, 1e-4 / rows.count)
-    run = em.best_run(problem, [problem.of_factors(model)], em.Search(200, accelerate=True))
-    if not run.converged:
-        return None, 0
-    covariance, saturated = run.parameters.covariance, run.objectives[-1]
-    known = Correlations(covariance, covariance.diagonal() * live)
-    seen = 1 - rows.n_missing / len(rows.X)
-    apart = -(seen * (np.log(2 * np.pi * (rows.variances + search.floors)) + live)).sum() / 2
-    known.dependence = 2 * (saturated - apart)
-    return known, saturated

@@ -1,6 +1,5 @@
 """Independent components by the fixed-point iteration."""
 
-import warnings
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, Self
@@ -114,7 +113,7 @@ class FastICA(SourceModel):
             white = WhiteRows(rows, rows.mean, forward)
         else:
             if self.n_components is not None:
-                warnings.warn("Ignoring n_components with whiten=False.", stacklevel=3)
+                em.warn("Ignoring n_components with whiten=False.", UserWarning)
             settings.check_memory(64.0 * len(rows.mean) ** 2, "The unmixing", "Use fewer columns.")
             forward = backward = np.eye(len(rows.mean))
             white = WhiteRows(rows, None, forward)

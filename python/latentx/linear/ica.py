@@ -58,7 +58,8 @@ class ICA(SourceModel):
     ----------
     components_ : ndarray of shape (n_components, n_features)
         The sources are components_ (x − mean_). They have variance 1, and the strongest comes
-        first. With noise this is the pseudo-inverse of `mixing_`, and `transform` does better.
+        first. With noise it is their prior that has variance 1, this is the pseudo-inverse of
+        `mixing_`, and `transform` does better.
     mixing_ : ndarray of shape (n_features, n_components)
         A.
     mean_ : ndarray of shape (n_features,)
@@ -112,7 +113,7 @@ class ICA(SourceModel):
         settings.check_choice("solver", self.solver, "picard", "natural-gradient")
         settings.check_amount("noise_variance", self.noise_variance, "auto")
         rows = self._training_rows(X, sample_weight)
-        forward, backward = whitening_of(rows, self.n_components)
+        forward, backward = whitening = whitening_of(rows, self.n_components)
         run = self._unmix(WhiteRows(rows, rows.mean, forward))
         B, signs = run.parameters.B, run.parameters.signs
         mixing = np.linalg.solve(B.T, backward)
@@ -123,10 +124,12 @@ class ICA(SourceModel):
 
         if self.noise_variance != 0:
             weakest = np.square(backward[-1]).sum()
-            self._fit_noisy(rows, NoisyMixing(mixing, max(rest, 0.05 * weakest * (k == d))), signs)
+            self._fit_noisy(
+                rows, NoisyMixing(mixing, rest if k < d else 0.05 * weakest), signs, weakest
+            )
             return self
         self.noise_variance_, self._rest = 0.0, rest if k < d else None
-        volume = np.linalg.slogdet(np.linalg.qr(backward.T, mode="r"))[1]
+        volume = whitening.log_volume()
         self._log_volume = float(np.linalg.slogdet(B)[1] - volume)
         self._keep(rows, B @ forward, mixing, signs, np.linalg.norm(B, axis=1))
         others = (d - k) * math.log(2 * math.pi * rest) + left / rest if k < d else 0
@@ -183,10 +186,15 @@ class ICA(SourceModel):
         first = problem.point(W * _deviations(signs)[:, None], signs)
         return em.best_run(problem, [first], self._search("log-likelihood"))
 
-    def _fit_noisy(self, rows: Rows, start: NoisyMixing, signs: Array) -> None:
-        least = 100 * LEAST_NOISE * rows.variances.mean()
+    def _fit_noisy(self, rows: Rows, start: NoisyMixing, signs: Array, weakest: float) -> None:
+        least = LEAST_NOISE * rows.variances.mean()
         is_learned = isinstance(self.noise_variance, str)
-        noise = max(start.noise if is_learned else float(self.noise_variance), least)
+        noise = max(start.noise, least) if is_learned else float(self.noise_variance)
+        if noise < least or (is_learned and 0.05 * weakest < least):
+            raise ValueError(
+                f"A noise variance under {least:.3g} is lost in the rounding of the widest "
+                "columns. Put the columns in like units, or set noise_variance=0."
+            )
         # The bound is tighter with less noise, so the axes that hold no source measure it better.
         is_free = is_learned and len(signs) == len(rows.mean)
         problem = NoisyEM(rows, signs, least if is_free else None, self.tol)

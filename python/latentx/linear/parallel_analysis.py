@@ -1,5 +1,6 @@
 """Horn's choice of the number of factors."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,8 @@ from .._core.algebra import inverse_or_zero
 from .._core.backend import kernels
 from .._core.frames import is_frame
 from .._core.inputs import check_weights, other_rows
-from .._core.randomness import RandomStream
+from .._core.low_rank import single
+from .._core.randomness import RandomStream, draw_seed
 from .._core.types import Array
 from ._matrices import check_covariance
 from ._rows import Rows
@@ -43,7 +45,7 @@ def parallel_analysis(
     quantile : float, default=0.95
         How much of the noise an eigenvalue must beat.
     n_draws : int, default=100
-        The number of noise tables, which have the shape of X.
+        The number of noise tables, which have the shape and the holes of X.
     sample_weight : array of shape (n_samples,) or None, default=None
         A weight of w counts as w copies of its row.
     random_state : int, RandomState, Generator or None, default=0
@@ -66,19 +68,14 @@ def parallel_analysis(
     settings.check_positive("quantile", quantile)
     if quantile >= 1:
         raise ValueError(f"quantile must be between 0 and 1, not {quantile}.")
+    holes = None
     if n_samples is None:
         names, X = list(X.columns) if is_frame(X) else None, other_rows(X, "X")
         rows = Rows(X, check_weights(sample_weight, len(X)), names, allow_nan=True)
         live, n = rows.variances > 0, round(rows.count)
-        # Means in the holes weaken the correlations, but noise with the same holes has much the
-        # same eigenvalues as noise with none, once each column is standardised again.
-        filled = rows.scatter()
-        variances = kernels.column_moments(filled.X, rows.weights)[1] * live
-        scales = inverse_or_zero(np.sqrt(variances * rows.total))
-        if len(X) < X.shape[1]:
-            matrix = kernels.gram(filled.X, rows.mean, rows.weights, scales)
-        else:
-            matrix = scales[:, None] * filled.matrix * (scales * rows.total)
+        matrix = _correlations(rows)
+        if rows.has_holes:
+            holes = np.isnan(X[:, live]), rows.weights
     else:
         settings.check_count("n_samples", n_samples, 2)
         covariance, n = check_covariance("X", X, slack=1), int(n_samples)
@@ -89,7 +86,12 @@ def parallel_analysis(
     size = min(d, max(n - 1, 1), len(matrix))
     eigenvalues = np.linalg.eigvalsh(matrix)[::-1][:size]
     with RandomStream(random_state) as stream:
-        draws = [_noise_eigenvalues(max(n - 1, 1), d, stream)[:size] for _ in range(n_draws)]
+        draw = (
+            partial(_holed_eigenvalues, *holes, n)
+            if holes
+            else partial(_noise_eigenvalues, max(n - 1, 1), d)
+        )
+        draws = [draw(stream)[:size] for _ in range(n_draws)]
     thresholds = np.quantile(draws, quantile, axis=0)
     beaten = np.r_[eigenvalues <= thresholds * (1 + 1e-12), True]
     return ParallelAnalysis(int(beaten.argmax()), eigenvalues, thresholds)
@@ -101,3 +103,28 @@ def _noise_eigenvalues(df: int, d: int, stream: np.random.RandomState) -> Array:
     np.fill_diagonal(root, np.sqrt(stream.chisquare(df - np.arange(len(root)))))
     root /= np.linalg.norm(root, axis=0)
     return np.linalg.eigvalsh(root @ root.T)[::-1]
+
+
+def _holed_eigenvalues(
+    holes: Array, weights: Array | None, n: int, stream: np.random.RandomState
+) -> Array:
+    """Of noise with the same holes: columns that are missing together correlate more by chance."""
+    d = holes.shape[1]
+    if weights is not None:
+        settings.check_memory(32.0 * n * d, "Noise tables", "Scale sample_weight down.")
+        holes = holes[stream.choice(len(holes), n, p=weights / weights.sum())]
+    noise = kernels.low_rank_sample(
+        single(np.zeros(d), np.empty((0, d)), 1.0), draw_seed(stream), n
+    )[0]
+    holes = holes & ~holes.all(axis=0)
+    return np.linalg.eigvalsh(
+        _correlations(Rows(np.where(holes, np.nan, noise), None, None, allow_nan=True))
+    )[::-1]
+
+
+def _correlations(rows: Rows) -> Array:
+    """With each column's mean in its holes; or the rows' matrix with their eigenvalues, if smaller."""
+    filled, scales = rows.scatter(), inverse_or_zero(np.sqrt(rows.variances * rows.seen))
+    if len(rows.X) < len(scales):
+        return kernels.gram(filled.X, rows.mean, rows.weights, scales) / rows.total
+    return scales[:, None] * filled.matrix * scales

@@ -12,10 +12,11 @@ from sklearn.utils.validation import column_or_1d
 
 from .._core import em, settings
 from .._core.backend import kernels
-from .._core.diagnosis import on_rows
+from .._core.cells import is_missing
+from .._core.diagnosis import explain_overflow, on_rows
 from .._core.estimator import Estimator, atomic, public
-from .._core.ids import encode, id_array, joined
-from .._core.inputs import check_weights, feature_names, new_rows, training_rows
+from .._core.ids import as_objects, encode, id_array, joined
+from .._core.inputs import check_weights, feature_names, new_rows, training_rows, weighted_mean
 from .._core.types import Array
 from ._identity import Identity
 from ._identity_fit import fit_identities, given_identity
@@ -121,9 +122,8 @@ class PLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
         X = training_rows(self, X)
         weights, ids = check_weights(sample_weight, len(X)), _people(y, len(X))
         rows = Rows(X, weights, feature_names(self))
-        if weights is not None and not weights.all():
-            X, ids, weights = (part[weights > 0] for part in (X, ids, weights))
-            rows = Rows(X, weights, rows.names)
+        if weights is not None:
+            rows, ids, weights = rows.without_unweighted(), ids[weights > 0], weights[weights > 0]
         self.classes_, codes = encode(ids, "y")
         if weights is not None:
             weights = weights * (rows.count / weights.sum())
@@ -134,7 +134,7 @@ class PLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
             enrolled = Examples.of_rows(means, self._models())
             self._enrolled = counts, enrolled.fields * counts[:, None], enrolled.logs
         else:
-            self._enrolled = tuple(self._examples(X).grouped(codes, len(counts), weights))
+            self._enrolled = tuple(self._examples(rows.X).grouped(codes, len(counts), weights))
         em.report(self, run, [*run.objectives[1:], objective])
         return self
 
@@ -201,9 +201,15 @@ class PLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
         for ratios in self._against_enrolled(X):
             bar = math.log(unknown_prior / (1 - unknown_prior) * ratios.shape[1])
             found.append(np.where(ratios.max(axis=1) > bar, ratios.argmax(axis=1), -1))
-        if unknown in self.classes_.tolist():
+        if not is_missing(unknown) and unknown in as_objects(self.classes_).tolist():
             raise ValueError(f"unknown={unknown!r} is the id of an enrolled person. Pick another.")
         return joined(self.classes_, id_array([unknown], "unknown"))[np.concatenate(found)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The weighted share of rows that `predict` gets right."""
+        found = self.predict(X)
+        codes = encode(joined(found, _people(y, len(found))), "y")[1]
+        return weighted_mean(np.equal(*codes.reshape(2, -1)), sample_weight)[0]
 
     def transform(self, X: Any) -> Array:
         """The mean of h given each row; in a mixture, side by side and times responsibilities."""
@@ -270,7 +276,11 @@ class PLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
 
     def _examples(self, X: Array, called: str = "X") -> Examples:
         names = feature_names(self)
-        return on_rows(Examples.of_rows, X, self._models(), names=names, called=called)
+        examples = on_rows(Examples.of_rows, X, self._models(), names=names, called=called)
+        reach = max(examples.fields.max(), -examples.fields.min())
+        if not reach < 1e-3 * math.sqrt(np.finfo(X.dtype).max):
+            raise explain_overflow(X, False, names, called)
+        return examples
 
     def _sets(self, X: Array, ids: Any, called: str) -> Examples:
         examples, name = self._examples(X, called), f"{called.lower()}_ids"
@@ -292,8 +302,9 @@ class PLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
 def _people(y: Any, n_rows: int) -> Array:
     if y is None:
         raise ValueError("PLDA requires y to be passed, but the target y is None.")
-    is_list = isinstance(y, (list, tuple)) and not (y and isinstance(y[0], list))
-    ids = id_array(y if is_list else column_or_1d(y, warn=True), "y", n_rows)
+    is_flat = isinstance(y, (list, tuple)) and not (y and isinstance(y[0], list))
+    is_column = not is_flat and np.asarray(y).ndim == 2
+    ids = id_array(column_or_1d(y, warn=True) if is_column else y, "y", n_rows)
     if ids.dtype.kind == "f" and not np.isnan(ids).any() and (ids != np.round(ids)).any():
         check_classification_targets(ids)
     if ids.dtype.kind == "f" and np.isinf(ids).any():

@@ -1,11 +1,11 @@
 """Partial least squares regression."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
 
+from .._core import em
 from .._core.algebra import eigenpairs, positive_peaks
 from .._core.backend import kernels
 from .._core.estimator import atomic, public
@@ -79,10 +79,10 @@ class PLSRegression(RegressorMixin, CrossDecomposition):
         scatter, cross = self._covariances(x, y)
         weights, rotations, loadings, y_loadings = self._directions(scatter, cross, x, y)
         if (k := len(weights)) < self.n_components:
-            warnings.warn(
+            em.warn(
                 f"The y residual is constant, or unrelated to what is left of X, after {k} "
                 "components. The others are 0; lower n_components.",
-                stacklevel=3,
+                UserWarning,
             )
         self._finish(
             k,
@@ -118,6 +118,8 @@ class PLSRegression(RegressorMixin, CrossDecomposition):
             y_scales[:, None] * cross * x_scales,
             1e-14 * np.outer(y_spreads, x_spreads),
         )
+        # A covariance keeps half the digits of its rows.
+        blurs = np.maximum(x.rounding() / 8, 3e-8) * x_spreads
         W, R, P = np.zeros((3, self.n_components, len(x_scales)))
         Q, k = np.zeros((self.n_components, len(y_scales))), 0
         while k < self.n_components and (np.abs(cross) > rounding).any():
@@ -125,7 +127,7 @@ class PLSRegression(RegressorMixin, CrossDecomposition):
             r = w - np.einsum("a,aj->j", np.einsum("aj,j->a", P[:k], w), R[:k])
             image = scatter.times(r * x_scales) * x_scales
             variance = (r * image).sum()
-            if not variance > np.square(x.resolution() * r * x_spreads).sum():
+            if not variance > np.square(blurs * r).sum():
                 break
             W[k], R[k], P[k], Q[k] = w, r, image / variance, (cross * r).sum(axis=1) / variance
             cross -= np.outer(Q[k], image)

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from .._core import em
 from .._core.algebra import eigenpairs
 from .._core.backend import kernels
 from .._core.diagnosis import column_name
-from .._core.frames import is_frame
+from .._core.frames import is_frame, ordered_levels, with_ranks
 from .._core.inputs import check_weights, other_rows
+from .._core.scatter import Scatter
 from .._core.types import Array
 from ._rows import Rows
 
@@ -26,7 +28,7 @@ def polychoric_correlations(X: Any, *, sample_weight: Any = None) -> Array:
     Parameters
     ----------
     X : table of shape (n_samples, n_features)
-        Numbers with at most 32 values in a column, of which only the order counts. NaN is missing.
+        Numbers or ordered categories, with at most 32 values in a column. NaN is missing.
     sample_weight : array of shape (n_samples,) or None, default=None
         A weight of w counts as w copies of its row.
 
@@ -42,14 +44,14 @@ def polychoric_correlations(X: Any, *, sample_weight: Any = None) -> Array:
     >>> float(polychoric_correlations(answers, sample_weight=[2, 1, 1, 2])[0, 1].round(3))
     0.5
     """
-    names, X = list(X.columns) if is_frame(X) else None, other_rows(X, "X")
+    names = list(X.columns) if is_frame(X) else None
+    X = other_rows(with_ranks(X, ordered_levels(X)), "X")
     return correlate(Rows(X, check_weights(sample_weight, len(X)), names, allow_nan=True))
 
 
 def correlate(rows: Rows) -> Array:
+    rows = rows.without_unweighted()
     X, weights, d = rows.X, rows.weights, len(rows.mean)
-    if weights is not None and not weights.all():
-        X, weights = X[weights > 0], weights[weights > 0]
     if (survey := kernels.survey_levels(X, _MOST_LEVELS)) is None:
         j = next(j for j in range(d) if kernels.survey_levels(X[:, [j]], _MOST_LEVELS) is None)
         raise ValueError(
@@ -75,10 +77,14 @@ def correlate(rows: Rows) -> Array:
     return matrix
 
 
-def smoothed(correlations: Array) -> Array | None:
-    """With no eigenvalue at or below 0; or None if it has none already."""
-    if eigenpairs(correlations).values[-1] > 0:
-        return None
-    raised = kernels.floor_eigenvalues(correlations, _LEAST_EIGENVALUE)
-    deviations = np.sqrt(raised.diagonal())
-    return raised / np.outer(deviations, deviations)
+def ordinal_scatter(rows: Rows) -> Scatter:
+    """Polychoric correlations in the units of the answers, so that a model can score those."""
+    correlations, scales = correlate(rows), rows.deviations
+    if eigenpairs(correlations).values[-1] <= 0:
+        em.warn(
+            "The polychoric correlations are not positive definite, so their least eigenvalues "
+            "were raised. Merge rare answers, or give more rows."
+        )
+        correlations = kernels.floor_eigenvalues(correlations, _LEAST_EIGENVALUE)
+        scales = scales / np.sqrt(correlations.diagonal())
+    return Scatter.of_matrix(correlations * np.outer(scales, scales))

@@ -7,13 +7,11 @@ import numpy as np
 from .._core import em, settings
 from .._core.algebra import positive_peaks
 from .._core.estimator import atomic, public
-from .._core.inputs import check_weights, feature_names, training_rows
-from .._core.low_rank import LEAST_NOISE, LowRankEM, single
+from .._core.low_rank import LEAST_SHARED_NOISE, LowRankEM, single
 from .._core.scatter import Scatter
 from .._core.types import Array
 from ._factor_base import FactorModel
 from ._holes import fit_with_holes
-from ._rows import Rows
 
 
 @public
@@ -85,13 +83,13 @@ class PPCA(FactorModel):
         """Estimate the parameters. A weight of w counts as w copies of its row."""
         self._check_settings()
         settings.check_choice("solver", self.solver, "auto", "full", "truncated")
-        X = training_rows(self, X)
-        rows = Rows(X, check_weights(sample_weight, len(X)), feature_names(self), allow_nan=True)
+        rows = self._training_rows(X, sample_weight)
+        X = rows.X
         (n, d), k = X.shape, self._size(*X.shape)
-        floor = LEAST_NOISE * rows.variances.mean() or 1e-12
+        floor = LEAST_SHARED_NOISE * (unit := rows.variances.mean() or 1.0)
         methods = {"full": "gram" if n < d else "covariance", "truncated": "passes"}
         # The holes hold their columns' means, which add no variance.
-        variances = rows.variances * (1 - rows.n_missing / n)
+        variances = rows.variances * rows.seen
         loadings, noise, objective = closed_form(
             rows.scatter(), variances, k, floor, methods.get(self.solver)
         )
@@ -102,7 +100,7 @@ class PPCA(FactorModel):
                 found = closed_form(Scatter.of_matrix(covariance), covariance.diagonal(), k, floor)
                 return found[0], np.full(d, found[1])
 
-            floors, units = np.full(d, floor), np.full(d, np.sqrt(floor / LEAST_NOISE))
+            floors, units = np.full(d, floor), np.full(d, np.sqrt(unit))
             problem = LowRankEM(X, True, rows.weights, floors, units, self.tol, isotropic=True)
             start = single(rows.mean, loadings, noise + (rows.variances - variances).mean())
             run, objective = fit_with_holes(problem, rows, start, self._search(True), refit)
@@ -116,10 +114,11 @@ class PPCA(FactorModel):
             X.dtype
         )
         em.report(self, run, [*run.objectives, objective][1:])
-        if noise <= 2 * max(floor, LEAST_NOISE * np.square(loadings).sum(axis=0).max()):
+        if noise <= 2 * floor:
             em.warn(
-                f"The {k} components leave no noise (X has too few rows, or constant or dependent "
-                "columns), so only a floor bounds the likelihood. Lower n_components."
+                f"The {k} components leave no noise (X has too few rows, or columns that are "
+                "constant, dependent or in very different units), so only a floor bounds the "
+                "likelihood. Lower n_components, or standardise."
             )
         return self
 

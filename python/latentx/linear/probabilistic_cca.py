@@ -72,9 +72,7 @@ class ProbabilisticCCA(TwoViews):
         self._check_size(n_features=p, n_targets=q)
         settings.check_memory(64.0 * (p + q) ** 2, "The covariances", "Use CCA, or fewer columns.")
         roots = standardised_roots(x, y)
-        bases = [
-            basis_of(root, view.resolution()) for root, view in zip(roots, (x, y), strict=True)
-        ]
+        bases = [basis_of(root, view.rounding()) for root, view in zip(roots, (x, y), strict=True)]
         values, directions = canonical_pairs(bases, [r + LEAST_NOISE for r in ridges], k)
         x_covariance, x_root = _factorised(x, roots[0], ridges[0])
         y_covariance, y_root = _factorised(y, roots[1], ridges[1])

@@ -147,6 +147,10 @@ class MixtureOfFactorAnalyzers(Mixture):
         model = _checked((weights, means, components, noise_variance), K, q, d)
         self = cls(K, q, parameters_init=tuple(part.copy() for part in model), **params)
         self._check_settings()
+        if not np.array_equal(self._tied(model), model.noise):
+            raise ValueError(
+                "noise_variance must repeat wherever the noise is shared or isotropic."
+            )
         self._name_features(d, feature_names)
         self._store(model, Held(self.fixed, HELD, K), model.means.dtype)
         return self
@@ -162,7 +166,7 @@ class MixtureOfFactorAnalyzers(Mixture):
         before, X = column_labels(self), training_rows(self, X)
         self._check_order(before)
         rows = self._rows(X, sample_weight, self._check_labels(labels, len(X)))
-        given, held = self._given_start(X.shape[1]), Held(self.fixed, HELD, self.n_components)
+        given, held = self._given_start(X.shape[1]), Held(self.fixed, HELD, int(self.n_components))
         held.require(HELD if given else (), "Use from_parameters, or continue a fit")
         if self.noise == "shared":
             held.require_whole("noise_variance")
@@ -170,16 +174,18 @@ class MixtureOfFactorAnalyzers(Mixture):
         problem = AnalyzersEM(
             *(X, rows.has_holes, rows.weights, floors, rows.units, self.tol, rows.labels),
             shared=self.noise == "shared",
-            isotropic=self.isotropic,
+            isotropic=bool(self.isotropic),
             held=held,
         )
-        problem.check_size(self.n_components, self.n_factors, "n_factors")
+        problem.check_size(held.n_components, n_factors := int(self.n_factors), "n_factors")
 
         def starts(stream: np.random.RandomState) -> Iterator[LowRank]:
             for _ in range(1 if given else self.n_init):
-                yield given or problem.start(rows, self.n_factors, stream)
+                yield given or problem.start(rows, n_factors, stream)
 
         previous = self._last_objective() if self._continues() else -np.inf
+        if given and not np.array_equal(tied := self._tied(given), given.noise):
+            given, previous = given._replace(noise=tied), -np.inf
         with RandomStream(self.random_state) as stream:
             run = em.best_run(problem, starts(stream), self._search("log-likelihood"), previous)
         fitted = run.parameters
@@ -248,6 +254,13 @@ class MixtureOfFactorAnalyzers(Mixture):
                 f"last fit, {self.components_.shape}. Set warm_start=False to start afresh."
             )
         return LowRank(*(part.astype(np.float64) for part in self._model()))
+
+    def _tied(self, model: LowRank) -> Array:
+        """The noise, at its largest wherever the settings tie it."""
+        pooled = (0,) * (self.noise == "shared") + (1,) * bool(self.isotropic)
+        return np.broadcast_to(
+            model.noise.max(axis=pooled, keepdims=True), model.noise.shape
+        ).copy()
 
     def _store(self, model: LowRank, held: Held, dtype: np.dtype[Any]) -> None:
         self.weights_, self.means_, self.components_, self.noise_variance_ = (

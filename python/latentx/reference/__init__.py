@@ -5,16 +5,14 @@ not finite.
 """
 
 from .._core.extension import native
+from .anomaly.yeo_johnson import yeo_johnson
 from .core.column_moments import column_moments
 from .core.eigenvalues import floor_eigenvalues
 from .core.exp_log import exp_nonpositive, log
 from .core.hole_patterns import hole_patterns
 from .core.krylov import leading_axes, leading_eigenpairs
-from .core.passes import cross_product, gram, project, scatter
 from .core.number_ids import number_ids
-from .anomaly.yeo_johnson import yeo_johnson
-from .recommend.top_items import top_items
-from .recommend.half_step import half_step, paired_dots, rating_gradients, sparse_half_step
+from .core.passes import cross_product, gram, project, scatter, times_scatter
 from .core.rows import is_canonical
 from .linear.noisy_sources import noisy_sources
 from .linear.polychoric import polychoric
@@ -60,6 +58,8 @@ from .mixture.low_rank import (
     low_rank_update,
 )
 from .mixture.parzen import parzen_log_sums, parzen_tree
+from .recommend.half_step import half_step, paired_dots, rating_gradients, sparse_half_step
+from .recommend.top_items import top_items
 
 # Discrete searches have no twin. Enumeration of tiny cases is their oracle.
 clique_cover = native.clique_cover
@@ -67,13 +67,6 @@ clique_needed = native.clique_needed
 clique_polish = native.clique_polish
 
 __all__ = [
-    "number_ids",
-    "yeo_johnson",
-    "top_items",
-    "half_step",
-    "paired_dots",
-    "rating_gradients",
-    "sparse_half_step",
     "class_log_likelihood",
     "class_sample",
     "class_scores",
@@ -97,6 +90,7 @@ __all__ = [
     "gaussian_scores",
     "gaussian_statistics",
     "gram",
+    "half_step",
     "hole_patterns",
     "is_canonical",
     "kmeans_assign",
@@ -117,17 +111,24 @@ __all__ = [
     "low_rank_statistics",
     "low_rank_update",
     "noisy_sources",
+    "number_ids",
     "pack_answers",
+    "paired_dots",
     "parzen_log_sums",
     "parzen_tree",
     "polychoric",
     "precision_factors",
     "project",
+    "rating_gradients",
     "rotate_factors",
     "scatter",
     "scoring_step",
     "screen_factors",
     "source_log_densities",
     "source_statistics",
+    "sparse_half_step",
     "survey_levels",
+    "times_scatter",
+    "top_items",
+    "yeo_johnson",
 ]

@@ -29,6 +29,13 @@ def cross_product(
     return (left.T * weights_of(X, sample_weight)) @ centred(X, center)
 
 
+def times_scatter(
+    vectors: Array, X: Array, center: Array | None, sample_weight: Array | None
+) -> Array:
+    """Each row of `vectors` times Σ w (x − center)(x − center)ᵀ."""
+    return cross_product(centred(X, center) @ vectors.T, X, center, sample_weight)
+
+
 def scatter(tables: list[Array], centers: list[Array | None], sample_weight: Array | None) -> Array:
     """Σ w e eᵀ, where e is a row of each table in turn, less that table's centre."""
     parts = [weighted(X, c, sample_weight) for X, c in zip(tables, centers, strict=True)]

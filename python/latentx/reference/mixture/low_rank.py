@@ -9,22 +9,20 @@ from .responsibilities import normalise, scores_of
 
 
 class Posterior:
-    """Of each row's factors under component k. With M = prior I + Λ Ψ⁻¹ Λᵀ over the features that
+    """Of each row's factors under component k. With M = I + Λ Ψ⁻¹ Λᵀ over the features that
     are seen, and e = x − μ, their covariance is M⁻¹ and their mean is M⁻¹ Λ Ψ⁻¹ e.
     """
 
-    def __init__(
-        self, X: Array, has_holes: bool, model: LowRankModel, k: int, prior: float = 1.0
-    ) -> None:
+    def __init__(self, X: Array, has_holes: bool, model: LowRankModel, k: int) -> None:
         weight, mean, loadings, noise = (np.asarray(part[k], np.float64) for part in model)
         (q, d), weighted = loadings.shape, loadings / noise
         self.seen = ~np.isnan(X) if has_holes else np.ones((1, d), bool)
         self.residuals = require_finite(np.where(self.seen, X - mean, 0) if has_holes else X - mean)
         if has_holes:
             terms = (weighted[:, None] * loadings).reshape(q * q, d)
-            precisions = (self.seen @ terms.T).reshape(len(X), q, q) + prior * np.eye(q)
+            precisions = (self.seen @ terms.T).reshape(len(X), q, q) + np.eye(q)
         else:
-            precisions = (weighted @ loadings.T + prior * np.eye(q))[None]
+            precisions = (weighted @ loadings.T + np.eye(q))[None]
         fields = self.residuals @ weighted.T
         self.covariances = np.linalg.inv(precisions)
         self.means = (
@@ -48,9 +46,9 @@ def low_rank_scores(X: Array, has_holes: bool, model: LowRankModel, output: str)
     return scores_of(_posteriors(X, has_holes, model)[1], output, X.dtype)
 
 
-def low_rank_factors(X: Array, has_holes: bool, model: LowRankModel, prior: float) -> Array:
-    """The mean of each row's factors under the first component, if their precision is `prior`."""
-    return Posterior(X, has_holes, model, 0, prior).means.astype(X.dtype)
+def low_rank_factors(X: Array, has_holes: bool, model: LowRankModel) -> Array:
+    """The mean of each row's factors under the first component."""
+    return Posterior(X, has_holes, model, 0).means.astype(X.dtype)
 
 
 def low_rank_impute(X: Array, model: LowRankModel) -> Array:

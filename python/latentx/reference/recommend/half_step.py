@@ -54,11 +54,12 @@ def half_step(
     n_steps: int,
     tolerance: float,
 ) -> tuple[Array, Array | None, Array]:
-    """Row i lowers τ_i E[Σ w σ (y − xᵀ v)²] + Σ_a precision_a (x_a − mean_ia)², starting from `own`.
+    """Row i lowers τ_i E[Σ w σ (y − xᵀ v)²] + Σ_a precision_a (x_a − mean_ia)², starting from
+    `own`.
 
-    It takes `n_steps` of conjugate gradients, or fewer if the residual falls by `tolerance`. Returns
-    the rows; 1 / the diagonal of each Hessian, if the others have variances; and each row's expected
-    sum, without τ.
+    It takes `n_steps` of conjugate gradients, or fewer if the residual falls by `tolerance`.
+    Returns the rows; 1 / the diagonal of each Hessian, if the others have variances; and each row's
+    expected sum, without τ.
 
     With `gram`, Σ v vᵀ over all the others, the feedback is implicit: the sum is over every pair,
     with y = 1 and w = 1 + its value for those that are listed, and y = 0 and w = 1 for the rest.
