@@ -8,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 import latentx
 
 from . import (
+    anomaly,
     bayesian,
     cliques,
     factors,
@@ -18,6 +19,7 @@ from . import (
     latent_class,
     parzen,
     plda,
+    recommend,
     views,
 )
 from .harness import HEADER, measure
@@ -27,7 +29,7 @@ MODELS = {
     module.__name__.removeprefix("bench."): module.workloads
     for module in (
         *(gaussian, kmeans, bayesian, holes, latent_class, parzen, cliques),
-        *(factors, views, ica, plda),
+        *(factors, views, ica, plda, recommend, anomaly),
     )
 }
 SUITES = ("targets", "shapes", "calls", "scaling")

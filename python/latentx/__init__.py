@@ -7,6 +7,8 @@ from ._core.backend import backend
 from ._core.config import show_config
 
 if TYPE_CHECKING:
+    from .anomaly.detector import GaussianAnomalyDetector
+    from .anomaly.split import anomaly_split
     from .linear.cca import CCA
     from .linear.factor_analysis import FactorAnalysis
     from .linear.fast_ica import FastICA
@@ -29,6 +31,10 @@ if TYPE_CHECKING:
     from .mixture.kmeans import KMeans
     from .mixture.mixed_type import MixedTypeMixture
     from .mixture.selection import select_n_components
+    from .recommend.collaborative import CollaborativeFilter
+    from .recommend.content_based import ContentBasedRecommender
+    from .recommend.cost import collaborative_cost
+    from .recommend.metrics import ranking_metrics
 
 __all__ = [
     "CCA",
@@ -40,8 +46,11 @@ __all__ = [
     "CategoricalMixture",
     "CliqueCovariance",
     "CliqueDecomposition",
+    "CollaborativeFilter",
+    "ContentBasedRecommender",
     "FactorAnalysis",
     "FastICA",
+    "GaussianAnomalyDetector",
     "GaussianMixture",
     "KMeans",
     "KernelDensity",
@@ -50,9 +59,12 @@ __all__ = [
     "MixtureOfFactorAnalyzers",
     "PLSRegression",
     "ProbabilisticCCA",
+    "anomaly_split",
     "backend",
+    "collaborative_cost",
     "parallel_analysis",
     "polychoric_correlations",
+    "ranking_metrics",
     "select_n_components",
     "show_config",
 ]
@@ -66,8 +78,11 @@ _MODULES = {
     "CategoricalMixture": ".mixture.categorical",
     "CliqueCovariance": ".membership.clique_covariance",
     "CliqueDecomposition": ".membership.cliques",
+    "CollaborativeFilter": ".recommend.collaborative",
+    "ContentBasedRecommender": ".recommend.content_based",
     "FactorAnalysis": ".linear.factor_analysis",
     "FastICA": ".linear.fast_ica",
+    "GaussianAnomalyDetector": ".anomaly.detector",
     "GaussianMixture": ".mixture.gaussian",
     "ICA": ".linear.ica",
     "KMeans": ".mixture.kmeans",
@@ -79,8 +94,11 @@ _MODULES = {
     "PLSRegression": ".linear.pls",
     "PPCA": ".linear.ppca",
     "ProbabilisticCCA": ".linear.probabilistic_cca",
+    "anomaly_split": ".anomaly.split",
+    "collaborative_cost": ".recommend.cost",
     "parallel_analysis": ".linear.parallel_analysis",
     "polychoric_correlations": ".linear.polychoric",
+    "ranking_metrics": ".recommend.metrics",
     "select_n_components": ".mixture.selection",
 }
 

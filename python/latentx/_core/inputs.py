@@ -85,8 +85,8 @@ def _convert(estimator: Estimator, X: Any, *, reset: bool, accept_sparse: bool) 
         raise
 
 
-def checked_csr(X: Any) -> Any:
-    """CSR with indices in range and no cell stored twice. The caller's arrays are not written."""
+def checked_sparse(X: Any) -> Any:
+    """With indices that are in range. The caller's arrays are not written."""
     try:
         if X.format == "coo":
             X = sparse.coo_array((X.data, (X.row, X.col)), shape=X.shape)
@@ -97,6 +97,12 @@ def checked_csr(X: Any) -> Any:
                 raise ValueError("indptr must not decrease")
     except ValueError as error:
         raise ValueError(f"X is a corrupt sparse matrix: {error}.") from error
+    return X
+
+
+def checked_csr(X: Any) -> Any:
+    """As `checked_sparse`, in CSR with no cell stored twice."""
+    X = checked_sparse(X)
     if X.dtype.kind in "biu":
         # Before repeated cells are added, so that small integers cannot overflow.
         X = X.astype(np.float64)

@@ -44,7 +44,7 @@ class Rows:
         return Scatter(X, self.mean, self.weights, self.total, n_solves)
 
     def without_unweighted(self) -> Self:
-        """The rows of positive weight, so that the others count for no size and overflow nothing."""
+        """The rows of positive weight. The others must count for no size, and overflow nothing."""
         if self.weights is None or self.n_distinct == len(self.X):
             return self
         kept, counted = copy(self), self.weights > 0

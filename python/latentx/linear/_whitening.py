@@ -20,7 +20,7 @@ class Whitening(NamedTuple):
     backward: Array
 
     def log_volume(self) -> float:
-        """Of a unit cube of z, in x. With the largest columns first, the small keep their digits."""
+        """Of a unit cube of z, in x. With large columns first, small ones keep their digits."""
         order = np.argsort(-np.abs(self.backward).max(axis=0))
         triangle = linalg.qr(self.backward.T[order], mode="r", pivoting=True)[0]
         return float(np.log(np.abs(triangle.diagonal())).sum())

@@ -123,7 +123,7 @@ def _holed_eigenvalues(
 
 
 def _correlations(rows: Rows) -> Array:
-    """With each column's mean in its holes; or the rows' matrix with their eigenvalues, if smaller."""
+    """With means in the holes; or, for wide rows, a smaller matrix with the same eigenvalues."""
     filled, scales = rows.scatter(), inverse_or_zero(np.sqrt(rows.variances * rows.seen))
     if len(rows.X) < len(scales):
         return kernels.gram(filled.X, rows.mean, rows.weights, scales) / rows.total

@@ -1,0 +1,104 @@
+"""Thresholds on a log density: from a false-alarm rate, or from labelled rows."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import betainc, chdtri, stdtrit
+
+from .._core.types import Array
+from ._density import Fitted
+from ._quantiles import quantiles
+
+
+class Threshold(NamedTuple):
+    threshold: float
+    f_score: float
+    precision: float
+    recall: float
+
+
+def gaussian_threshold(
+    fit: Fitted, X: Array, weights: Array | None, rate: float, trusted: bool
+) -> float:
+    """The χ² quantile of one Gaussian. It is wider if few rows leave the parameters in doubt, and
+    gives way to the rows' own quantile if they show it to be wrong, unless it is `trusted`.
+    """
+    density, n, d = fit.density, fit.n_rows, max(fit.dimension, 1)
+    limit, peak = float(chdtri(d, rate)), float(density.peaks()[0])
+    live = max(X.shape[1] if fit.shrinkage else d, 1)
+    if n < 100 * (live if density.covariance_type == "full" else math.sqrt(live)):
+        distances = _left_out_distances(fit, X)
+        # The cube root of a squared distance is close to normal (Wilson and Hilferty).
+        low, middle, high = np.cbrt(quantiles(distances, [0.25, 0.5, 0.75], weights))
+        deviation = max((high - low) / 1.349, middle * math.sqrt(2 / 9 / live))
+        limit = max(limit, (middle - deviation * stdtrit(max(n - 1, 1), rate)) ** 3)
+    elif trusted:
+        return peak - limit / 2
+    else:
+        distances = density.distances(X)
+    flagged = n * np.average(distances > limit, weights=weights)
+    # The binomial's tails: the chance of so many or more, and of so few or fewer.
+    many = betainc(flagged, n - flagged + 1, rate) if flagged else 1
+    few = betainc(n - flagged, flagged + 1, 1 - rate) if flagged < n else 1
+    if trusted or min(many, few) > 1e-3:
+        return peak - limit / 2
+    return peak + empirical_threshold(-distances / 2, weights, rate)
+
+
+def empirical_threshold(scores: Array, weights: Array | None, rate: float) -> float:
+    """At most that share of the rows lie below it. It is clear of their rounding, so ties pass."""
+    level = float(quantiles(scores, rate, weights))
+    return level - 1e-5 * (1 + abs(level))
+
+
+def _left_out_distances(fit: Fitted, X: Array) -> Array:
+    """Each row's squared distance under the fit to the others."""
+    density, n = fit.density, max(fit.n_rows, 2)
+    if density.covariance_type == "diag":
+        squares = np.nan_to_num(np.square((X - density.means) * density.factors), nan=1)
+        return (n * squares / np.maximum(n - 1 - squares, 1e-6)).sum(axis=1)
+    # By Sherman and Morrison's formula, with an allowance for the variances that it shrinks toward.
+    inside = density.distances(X.astype(np.float64, copy=False))
+    outside = n * inside / np.maximum(n - 1 - (1 - fit.shrinkage) * inside, 1e-6)
+    return outside * (1 + (fit.shrinkage > 0) * 3 / max(n - 4, 1))
+
+
+def anomaly_flags(y: Any, n_rows: int) -> Array:
+    """Which rows are anomalies: the 1s among 0s and 1s, or the −1s among −1s and 1s."""
+    try:
+        labels = np.asarray(y, dtype=np.float64)
+    except (TypeError, ValueError):
+        labels = np.full(n_rows, np.nan)
+    labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
+    if labels.shape != (n_rows,):
+        raise ValueError(
+            f"y must have one label for each of the {n_rows} rows, not {labels.shape}."
+        )
+    if not any(np.isin(labels, pair).all() for pair in ([0, 1], [-1, 1])):
+        raise ValueError(
+            "y must hold 0 and 1, or booleans, with 1 for an anomaly; or 1 and -1, with -1 for one."
+        )
+    if labels.min() == labels.max():
+        raise ValueError(
+            f"Every label is {labels[0]:g}, but y needs both normal rows and anomalies."
+        )
+    return labels == (-1 if labels.min() < 0 else 1)
+
+
+def best_threshold(scores: Array, flags: Array, weights: Array | None, beta: float) -> Threshold:
+    """Of those with the best Fβ, the one that flags fewest. It is midway between two scores."""
+    order = scores.argsort()
+    scores, flags = scores[order].astype(np.float64), flags[order]
+    weights = np.ones(len(order)) if weights is None else weights[order]
+    cuts = np.flatnonzero(np.r_[scores[1:] > scores[:-1], True])
+    caught, flagged = np.cumsum(weights * flags)[cuts], np.cumsum(weights)[cuts]
+    if not 0 < caught[-1] < flagged[-1]:
+        raise ValueError("sample_weight leaves only one class, but both are needed.")
+    f_scores = (1 + beta**2) * caught / (beta**2 * caught[-1] + flagged)
+    best = int((f_scores >= f_scores.max() * (1 - 1e-14)).argmax())
+    last = scores[cuts[best]]
+    following = scores[cuts[best] + 1] if best + 1 < len(cuts) else last + 1 + abs(last) * 1e-6
+    threshold = max((last + following) / 2, np.nextafter(last, np.inf))
+    found = threshold, f_scores[best], caught[best] / flagged[best], caught[best] / caught[-1]
+    return Threshold(*map(float, found))

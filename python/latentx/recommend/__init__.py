@@ -1,0 +1,1 @@
+"""Recommenders from ratings, clicks and item features."""

@@ -1,0 +1,320 @@
+"""Serving: what every recommender does once it has a vector for each user and item."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+from sklearn.utils.validation import check_is_fitted
+
+from .._core import settings
+from .._core.algebra import inverse_or_zero
+from .._core.estimator import Estimator
+from .._core.frames import is_frame
+from .._core.ids import as_objects, id_array, id_pairs, joined, locate, lookup_of
+from .._core.types import Array, Table
+from ._catalogue import (
+    Stored,
+    best_items,
+    catalogue_of,
+    paired_dots,
+    restored,
+    squared_lengths,
+    stored,
+)
+from ._ratings import Grouped, by_user
+from ._reading import PAIRS, Triples, read_ratings
+from .metrics import RankingMetrics, from_hits
+
+USERS, ITEMS = 0, 1
+#: Ranked beyond those asked for, in case float32 has swapped the last few.
+_SPARE = 2
+
+
+class Recommender(RegressorMixin, Estimator, ABC):
+    """A user's score for an item is the product of their vectors, plus the item's baseline.
+
+    Each table has one more row, which stands for every id that is unknown.
+    """
+
+    _tables: list[Stored]
+    _ratings: tuple[Any, ...]
+
+    def predict(self, X: Any) -> Array:
+        """The score of each (user, item) row. `is_known` tells where an id was unknown."""
+        return self._clipped(self._scores(*self._pairs(X)))
+
+    def is_known(self, X: Any) -> Array:
+        """For each (user, item) row, whether its user and its item are known: shape (n, 2)."""
+        users, items = self._pairs(X)
+        return np.c_[users < len(self.users_), items < len(self.items_)]
+
+    def recommend(
+        self,
+        users: Any = None,
+        n: int = 10,
+        *,
+        candidates: Any = None,
+        exclude: Any = None,
+        include_seen: bool = False,
+    ) -> tuple[Array, Array]:
+        """The ids and scores of each user's n best items, the best first.
+
+        `users` is one id, which gives flat results; a list of ids; or None for all of `users_`.
+        Only `candidates` are offered, if they are given, and never those in `exclude`, or those
+        that the user has rated. Where too few are left, a flat result is shorter, and a row of a
+        table ends in None and NaN. An unknown user gets the items that are best for the average
+        one.
+        """
+        rows, is_flat = self._asked(USERS, users, "users")
+        settings.check_flag("include_seen", include_seen)
+        offsets = self._allowed(self._offsets, candidates, exclude)
+        best, scores = self._ranked(rows, n, offsets, include_seen)
+        ids, scores = self._listed(best, scores, n, is_flat)
+        return ids, self._clipped(scores)
+
+    def similar_items(
+        self,
+        items: Any = None,
+        n: int = 10,
+        *,
+        metric: str = "euclidean",
+        min_ratings: float | None = None,
+        candidates: Any = None,
+        exclude: Any = None,
+    ) -> tuple[Array, Array]:
+        """The ids of each item's n nearest others, and their distances or their cosines.
+
+        Items with fewer than `min_ratings` are not offered; see the class for the default. The
+        other arguments and the results are as for `recommend`, but an unknown item is an error.
+        """
+        rows, is_flat = self._asked(ITEMS, items, "items")
+        settings.check_choice("metric", metric, "euclidean", "cosine")
+        least = self._least_ratings if min_ratings is None else min_ratings
+        settings.check_amount("min_ratings", least)
+        if (unknown := rows == len(self.items_)).any():
+            given = items if is_flat else id_array(items, "items")[[unknown.argmax()]].tolist()[0]
+            raise ValueError(f"The item {given!r} is unknown, so nothing is similar to it.")
+        is_cosine, queries = metric == "cosine", self._item_vectors(rows)
+        scales = inverse_or_zero(np.sqrt(self._squares)) if is_cosine else None
+        offsets = np.where(
+            self._item_counts < least, -np.inf, 0 if is_cosine else -self._squares / 2
+        )
+        itself = np.arange(len(rows)), np.arange(1, len(rows) + 1), rows
+        best = self._best(queries, scales, self._allowed(offsets, candidates, exclude), itself, n)
+
+        scores = np.empty(best.shape, self._squares.dtype)
+        for place, others in enumerate(np.maximum(best, 0).T):
+            vectors = self._item_vectors(others)
+            if scales is None:
+                scores[:, place] = -np.sqrt(squared_lengths(vectors - queries))
+            else:
+                each = np.arange(len(rows), dtype=np.int32)
+                scores[:, place] = (
+                    paired_dots(queries, vectors, each, each) * scales[rows] * scales[others]
+                )
+        ids, scores = self._listed(best, scores, n, is_flat)
+        return ids, scores if is_cosine else -scores
+
+    def evaluate(
+        self, X: Any, y: Any = None, *, k: int = 10, min_rating: float | None = None
+    ) -> RankingMetrics:
+        """Precision, recall and nDCG at k of `recommend`, on held-out ratings in any form of `fit`.
+
+        A user's held-out items are relevant, or those rated `min_rating` or more. Items that the
+        user rated in the fit do not count, and unknown items count as missed.
+        """
+        check_is_fitted(self)
+        settings.check_count("k", k, 1)
+        held = self._read(X, y, None)
+        if min_rating is not None:
+            held.keep(held.values >= settings.check_numbers("min_rating", min_rating, ()))
+        users, (_, places) = (
+            self._locate(USERS, held.user_ids, "X"),
+            self._extended(ITEMS, held.item_ids),
+        )
+        width = len(self.items_) + len(held.item_ids)
+        wanted = np.unique(held.users.astype(np.int64) * width + places[held.items])
+        known = np.flatnonzero(users < len(self.users_))
+        seen = Grouped(*self._ratings).take(users[known])
+        wanted = wanted[~np.isin(wanted, known[seen.row_of_each()] * width + seen.others)]
+        best = self._ranked(users, k, self._offsets, False)[0][:, :k]
+        hits = np.isin(np.arange(len(users))[:, None] * width + best, wanted) & (best >= 0)
+        return from_hits(hits, np.bincount(wanted // width, minlength=len(users)), k)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """R² on ratings in any form of `fit`; with implicit feedback, nDCG at 10."""
+        check_is_fitted(self)
+        if self._is_implicit():
+            return self.evaluate(X, y).ndcg
+        held = self._read(X, y, sample_weight)
+        users, items = (
+            self._locate(USERS, held.user_ids, "X"),
+            self._locate(ITEMS, held.item_ids, "X"),
+        )
+        found = self._clipped(self._scores(users[held.users], items[held.items]))
+        return float(r2_score(held.values, found, sample_weight=held.weights))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = False
+        tags.input_tags.sparse = tags.input_tags.string = tags.input_tags.allow_nan = True
+        return tags
+
+    @abstractmethod
+    def _item_vectors(self, items: Array) -> Table:
+        """Those that likeness is measured between, in the columns of the catalogue."""
+
+    def _is_implicit(self) -> bool:
+        return False
+
+    def _begin(self, X: Any, found: Triples) -> None:
+        """Records the names of the columns of ids, and the range of the ratings."""
+        if not len(found.values):
+            raise ValueError("There are no ratings: every value is missing, or has no weight.")
+        is_named = is_frame(X) and X.shape[1] == 2 and all(isinstance(c, str) for c in X.columns)
+        self._columns = list(X.columns) if is_named else None
+        is_clipped = self.clip and not self._is_implicit()
+        self._range = (found.values.min().item(), found.values.max().item()) if is_clipped else None
+
+    def _set_ids(self, users: Array, items: Array) -> None:
+        self.users_, self.items_ = users, items
+        self._lookups = [lookup_of(users), lookup_of(items)]
+
+    def _publish(
+        self, users: Table, items: Table, baseline: Array, ranked: Table, ratings: Grouped
+    ) -> None:
+        """`ranked` is the items' table without its last row, less any one vector."""
+        self._tables, self._baseline = [stored(users), stored(items)], baseline
+        self._catalogue, self._ratings = catalogue_of(ranked), tuple(ratings)
+        self._offsets = (baseline[:-1] - baseline[-1]).astype(np.float32)
+        self._squares = squared_lengths(self._item_vectors(np.arange(len(self.items_))))
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> Triples:
+        self._check_columns(X)
+        return read_ratings(X, y, sample_weight, implicit=self._is_implicit())
+
+    def _merged(self, X: Any, y: Any, sample_weight: Any) -> tuple[Triples, Grouped]:
+        """New ratings, numbered among ids that now include theirs; and all the ratings by user."""
+        check_is_fitted(self)
+        new, old = self._read(X, y, sample_weight), Grouped(*self._ratings)
+        (users, rows), (items, columns) = (
+            self._extended(USERS, new.user_ids),
+            self._extended(ITEMS, new.item_ids),
+        )
+        new.users, new.items = rows[new.users], columns[new.items]
+        weights = None
+        if new.weights is not None or old.weights is not None:
+            weights = np.concatenate(
+                [np.ones(len(p.values)) if p.weights is None else p.weights for p in (old, new)]
+            )
+        values = np.concatenate([old.values, new.values], dtype=old.values.dtype)
+        pairs = np.r_[old.row_of_each(), new.users], np.r_[old.others, new.items]
+        merged = by_user(*pairs, values, weights, (len(users), len(items)))
+        self._set_ids(users, items)
+        if self._range and len(new.values):
+            self._range = (
+                min(self._range[0], new.values.min().item()),
+                max(self._range[1], new.values.max().item()),
+            )
+        return new, merged.summed(len(items)) if self._is_implicit() else merged
+
+    def _extended(self, side: int, ids: Array) -> tuple[Array, Array]:
+        """The known ids followed by the others of these distinct ones, and the places of these."""
+        known, places = (self.users_, self.items_)[side], self._locate(side, ids, "X")
+        is_new = places == len(known)
+        places[is_new] = len(known) + np.arange(is_new.sum())
+        return joined(known, ids[is_new]), places
+
+    def _locate(self, side: int, ids: Array, name: str) -> Array:
+        return locate((self.users_, self.items_)[side], self._lookups[side], ids, name)
+
+    def _check_columns(self, X: Any) -> None:
+        if (
+            self._columns
+            and is_frame(X)
+            and list(X.columns) == self._columns[::-1] != self._columns
+        ):
+            raise ValueError(f"X must have the user first and then the item: {self._columns}.")
+
+    def _pairs(self, X: Any) -> tuple[Array, Array]:
+        if "_lookups" not in vars(self):
+            check_is_fitted(self)
+        self._check_columns(X)
+        users, items = id_pairs(X, "X", PAIRS)
+        return self._locate(USERS, users, "X"), self._locate(ITEMS, items, "X")
+
+    def _asked(self, side: int, ids: Any, name: str) -> tuple[Array, bool]:
+        """The rows, and whether one id was given."""
+        if "_lookups" not in vars(self):
+            check_is_fitted(self)
+        if ids is None:
+            return np.arange(len((self.users_, self.items_)[side]), dtype=np.int32), False
+        is_one = isinstance(ids, (str, bytes)) or not np.iterable(ids)
+        if isinstance(ids, (tuple, frozenset)) and isinstance(lookup := self._lookups[side], dict):
+            is_one = isinstance(next(iter(lookup), None), type(ids)) and not isinstance(
+                next(iter(ids), None), type(ids)
+            )
+        if is_one and isinstance(ids, np.ndarray):
+            ids = ids[()]
+        return self._locate(side, id_array([ids] if is_one else ids, name), name), is_one
+
+    def _scores(self, users: Array, items: Array) -> Array:
+        dots = paired_dots(
+            restored(self._tables[USERS]), restored(self._tables[ITEMS]), users, items
+        )
+        dots += self._baseline[items]
+        return dots
+
+    def _clipped(self, scores: Array) -> Array:
+        if self._range is None:
+            return scores
+        return np.minimum(np.maximum(scores, self._range[0]), self._range[1])
+
+    def _allowed(self, offsets: Array, candidates: Any, exclude: Any) -> Array:
+        """With −∞ for the items that may not be offered. Unknown ids are passed over."""
+        if candidates is None and exclude is None:
+            return offsets
+        allowed = np.full(len(offsets) + 1, candidates is None)
+        for ids, name in [(candidates, "candidates"), (exclude, "exclude")]:
+            if ids is not None:
+                allowed[self._asked(ITEMS, ids, name)[0]] = name == "candidates"
+        return np.where(allowed[:-1], offsets, -np.inf)
+
+    def _ranked(
+        self, users: Array, n: int, offsets: Array, include_seen: bool
+    ) -> tuple[Array, Array]:
+        """A few more than n items for each user, with their exact scores."""
+        starts, items = self._ratings[:2]
+        begins = starts[users]
+        seen = begins, begins if include_seen else starts.take(users + 1, mode="clip"), items
+        best = self._best(restored(self._tables[USERS])[users], None, offsets, seen, n)
+        scores = self._scores(users.repeat(best.shape[1]), np.maximum(best, 0).ravel())
+        return best, scores.reshape(best.shape)
+
+    def _best(
+        self, queries: Table, scales: Array | None, offsets: Array, seen: Any, n: int
+    ) -> Array:
+        settings.check_count("n", n, 1)
+        size = min(int(n) + _SPARE, len(offsets))
+        settings.check_memory(
+            40.0 * queries.shape[0] * size, "The lists", "Lower n, or ask for fewer."
+        )
+        if queries.shape[0] == 0:
+            return np.empty((0, size), np.int32)
+        return best_items(queries, self._catalogue, scales, offsets, seen, size)
+
+    def _listed(self, best: Array, scores: Array, n: int, is_flat: bool) -> tuple[Array, Array]:
+        """The first n by these scores, which are the exact ones."""
+        is_short = bool(len(best)) and best[:, -1].min() < 0
+        if is_short:
+            scores[best < 0] = np.nan
+        order = np.argsort(-scores, kind="stable")[:, :n]
+        if is_flat:
+            order = order[0, : np.count_nonzero(best >= 0)] if is_short else order[0]
+            return self.items_[best[0, order]], scores[0, order]
+        best, scores = (np.take_along_axis(part, order, axis=1) for part in (best, scores))
+        if not is_short or best.min() >= 0:
+            return self.items_[best], scores
+        return np.append(as_objects(self.items_), np.array(None))[best], scores
