@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone, is_classifier, is_regressor
 
 from latentx import (
@@ -16,8 +17,11 @@ from latentx import (
     CategoricalMixture,
     CliqueCovariance,
     CliqueDecomposition,
+    CollaborativeFilter,
+    ContentBasedRecommender,
     FactorAnalysis,
     FastICA,
+    GaussianAnomalyDetector,
     GaussianMixture,
     KernelDensity,
     KMeans,
@@ -69,6 +73,13 @@ def people(n=300):
     return np.round(4 * factor_rows(n, 5, 1) + 6 * factor_rows(12, 5, 2, seed=1)[dozen(range(n))])
 
 
+def ratings(n_users=60, n_items=40, share=0.4):
+    """(user, item) rows and stars from 1 to 5. Every user and every item has some."""
+    stars = np.clip(np.round(3 + factor_rows(n_users, n_items, 2) / 1.5), 1, 5)
+    rated = np.random.default_rng(1).random(stars.shape) < share
+    return np.argwhere(rated), stars[rated]
+
+
 def dozen(X):
     return np.arange(len(X)) % 12
 
@@ -100,6 +111,7 @@ class Model:
 
 
 SIZES, FEW = ("n_components", [1, 3]), ("n_components", [1, 2])
+DETECTORS = ("covariance_type", ["diag", "full"])
 MODELS = [
     *(
         Model(GaussianMixture(2, covariance_type=kind, n_init=2, random_state=0), SIZES)
@@ -153,6 +165,19 @@ MODELS = [
     Model(
         PLDA(2, 1, n_mixtures=2, random_state=0), FEW, people, dozen, for_checks={"n_mixtures": 1}
     ),
+    Model(GaussianAnomalyDetector(), DETECTORS),
+    Model(GaussianAnomalyDetector("full", robust=True, gaussianize=True), DETECTORS),
+    Model(GaussianAnomalyDetector("full", n_components=2, random_state=0), DETECTORS),
+]
+#: These take ratings, and have a contract of their own in tests/recommend.
+FEATURES = np.round(factor_rows(40, 6, 2)) * (np.arange(240).reshape(40, 6) % 7 < 3)
+RECOMMENDERS = [
+    CollaborativeFilter(random_state=0),
+    CollaborativeFilter(3, alpha=2, random_state=0),
+    CollaborativeFilter(3, alpha=2, solver="lbfgs", center="item", biases=False, random_state=0),
+    CollaborativeFilter(3, feedback="implicit", random_state=0),
+    ContentBasedRecommender(FEATURES),
+    ContentBasedRecommender(sparse.csr_array(FEATURES), alpha=2),
 ]
 #: These take a graph in place of rows, so only some of the contract's tests apply.
 GRAPH_MODELS = [
@@ -165,6 +190,7 @@ GRAPH_MODELS = [
 def outputs(fitted, X):
     """The results of every method that takes only rows, or pairs of nodes."""
     names = ["predict", "predict_proba", "score_samples", "transform", "edge_probability"]
+    names += ["decision_function"] if hasattr(fitted, "threshold_") else []
     names += [] if is_classifier(fitted) or is_regressor(fitted) else ["score"]
     return [getattr(fitted, name)(X) for name in names if hasattr(fitted, name)]
 
@@ -174,7 +200,10 @@ def expected_failures(estimator):
     if isinstance(estimator, BernoulliMixture):
         reason = "it takes any estimator with predict_proba for a classifier"
         return {f"check_estimator_sparse_{kind}": reason for kind in ("array", "matrix")}
-    if not hasattr(estimator, "n_components") or not hasattr(estimator, "warm_start"):
+    is_mixture = hasattr(estimator, "warm_start") or (
+        isinstance(estimator, GaussianAnomalyDetector) and estimator.n_components > 1
+    )
+    if not is_mixture:
         return {}
     reason = "it shuffles the weighted rows, which keeps the law of the start but not the start"
     return {"check_sample_weight_equivalence_on_dense_data": reason}

@@ -19,7 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
 import latentx
-from estimators import GRAPH_MODELS, MODELS, codes, expected_failures, outputs
+from estimators import GRAPH_MODELS, MODELS, RECOMMENDERS, codes, expected_failures, outputs
 from support import assert_identical, may_not_converge
 
 
@@ -35,7 +35,7 @@ def assert_same_outputs(first, X, second, Y, tolerance):
 
 def test_every_public_estimator_is_listed():
     classes = {name for name in latentx.__all__ if isinstance(getattr(latentx, name), type)}
-    listed = [model.estimator for model in MODELS] + GRAPH_MODELS
+    listed = [model.estimator for model in MODELS] + GRAPH_MODELS + RECOMMENDERS
     assert {type(estimator).__name__ for estimator in listed} == classes
 
 

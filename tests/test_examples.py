@@ -93,3 +93,20 @@ def test_the_foetal_heartbeat_is_found(run, data_folder):
     mother, foetus = numbers(run("foetal_heartbeat", data_folder / "foetal_ecg.csv"))
     assert 13 <= mother <= 14
     assert 22 <= foetus <= 23
+
+
+def test_a_new_user_gets_films_of_their_own_taste(data_folder, capsys):
+    files = (data_folder / f"movielens_small_{name}.csv.gz" for name in ("ratings", "movies"))
+    runpy.run_path(ROOT / "examples/films.py")["main"](*files)
+    mine, strangers, similar = re.split("For a stranger:|Like Aladdin:", capsys.readouterr().out)
+    assert "Godfather" in strangers
+    assert "Godfather" not in mine
+    assert "Beauty and the Beast" in similar
+
+
+def test_simulated_servers_that_fail_are_found(run):
+    assert numbers(run("servers"))[1] > 0.85
+
+
+def test_the_courses_servers_that_fail_are_found(run, data_folder):
+    assert run("servers", data_folder / "servers_2d.npz").startswith("F1 0.875")

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.backend import kernels
+from .._core.inputs import effective_count
+from .._core.quantiles import column_quantiles
 from .._core.types import Array
-from ._quantiles import column_quantiles
 
 #: Outside 0 to 2 the transform does not reach every number, and the density would lose mass.
 _POWERS = 1e-6, 2 - 1e-6
@@ -46,11 +47,11 @@ def fit_power_transform(X: Array, weights: Array | None) -> PowerTransform:
     is_free = (low < middle) & (middle < high)
     unit = np.where(is_free, high - low, np.where(most > least, most - least, 1))
 
-    best = np.array([middle, unit, np.ones(len(unit))])
+    best, n = np.array([middle, unit, np.ones(len(unit))]), effective_count(weights, len(X))
     # A transform must gain more than chance would: about a unit for each of its parameters.
-    top = _log_likelihoods(X, weights, *best) + 3 / len(X)
+    top = _log_likelihoods(X, weights, *best) + 3 / n
     # Values that tie at an end would do the same at a small scale.
-    tied = [np.mean(end == X, axis=0) > max(0.01, 1.5 / len(X)) for end in (least, most)]
+    tied = [np.average(np.equal(X, end), 0, weights) > max(0.01, 1.5 / n) for end in (least, most)]
     choices = [(middle, unit)] + [
         (end, unit * np.where(is_tied, max(size, 0.3), size))
         for end, is_tied in zip((least, most), tied, strict=True)

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtri
 
+from .._core.inputs import effective_count
+from .._core.quantiles import column_quantiles, quantiles
 from .._core.types import Array
 from ._density import DensityFit
-from ._quantiles import column_quantiles, quantiles
 
 #: A normal row is left out this rarely.
 _TAIL = 1e-3
@@ -26,7 +27,7 @@ def normal_rows(X: Array, weights: Array | None, fit: DensityFit) -> Array:
     X, fit = X[:, spread].astype(np.float64), replace(fit, names=None)
     standardised = (X - middle[spread]) / (high - low)[spread]
     distances = np.nansum(np.square(np.clip(standardised, -1e100, 1e100)), axis=1)
-    if len(X) < 10 * X.shape[1] * fit.n_components:
+    if effective_count(weights, len(X)) < 10 * X.shape[1] * fit.n_components:
         # Among so few, a row that is left out is far from the others for that reason alone.
         fit = replace(fit, covariance_type="diag")
 
@@ -40,7 +41,7 @@ def normal_rows(X: Array, weights: Array | None, fit: DensityFit) -> Array:
     share, kept = 0.6 if fit.n_components == 1 else 0.9, np.zeros(len(X), bool)
     for _ in range(10):
         kept, before = distances <= quantiles(distances, share, weights), kept
-        if np.mean(kept != before) < 0.002:
+        if np.average(kept != before, weights=weights) < 0.002:
             break
         distances, dimension = measured(kept)
     for _ in range(3):

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import betainc, chdtri, stdtrit
 
+from .._core.quantiles import quantiles
 from .._core.types import Array
 from ._density import Fitted
-from ._quantiles import quantiles
+
+_ENOUGH_ALARMS = 400
 
 
 class Threshold(NamedTuple):
@@ -36,14 +38,28 @@ def gaussian_threshold(
     elif trusted:
         return peak - limit / 2
     else:
-        distances = density.distances(X)
-    flagged = n * np.average(distances > limit, weights=weights)
-    # The binomial's tails: the chance of so many or more, and of so few or fewer.
-    many = betainc(flagged, n - flagged + 1, rate) if flagged else 1
-    few = betainc(n - flagged, flagged + 1, 1 - rate) if flagged < n else 1
-    if trusted or min(many, few) > 1e-3:
+        # So many rows tell a wrong rate as well as all would. An odd stride meets few cycles.
+        some = slice(None, None, int(len(X) * rate / _ENOUGH_ALARMS) | 1)
+        distances = density.distances(X[some])
+        if _is_plausible(
+            distances > limit,
+            None if weights is None else weights[some],
+            n * len(distances) / len(X),
+            rate,
+        ):
+            return peak - limit / 2
+        return empirical_threshold(density.completed_scores(X), weights, rate)
+    if trusted or _is_plausible(distances > limit, weights, n, rate):
         return peak - limit / 2
     return peak + empirical_threshold(-distances / 2, weights, rate)
+
+
+def _is_plausible(flagged: Array, weights: Array | None, n: float, rate: float) -> bool:
+    """By the binomial's tails: the chances of so many alarms or more, and of so few or fewer."""
+    count = n * np.average(flagged, weights=weights)
+    many = betainc(count, n - count + 1, rate) if count else 1
+    few = betainc(n - count, count + 1, 1 - rate) if count < n else 1
+    return bool(min(many, few) > 0.05)
 
 
 def empirical_threshold(scores: Array, weights: Array | None, rate: float) -> float:

@@ -40,6 +40,8 @@ class Recommender(RegressorMixin, Estimator, ABC):
 
     _tables: list[Stored]
     _ratings: tuple[Any, ...]
+    #: Under this many ratings an item is thinly rated: for `recommend`, and for `similar_items`.
+    _least_ratings: tuple[float, float]
 
     def predict(self, X: Any) -> Array:
         """The score of each (user, item) row. `is_known` tells where an id was unknown."""
@@ -58,6 +60,7 @@ class Recommender(RegressorMixin, Estimator, ABC):
         candidates: Any = None,
         exclude: Any = None,
         include_seen: bool = False,
+        min_ratings: float | None = None,
     ) -> tuple[Array, Array]:
         """The ids and scores of each user's n best items, the best first.
 
@@ -66,11 +69,16 @@ class Recommender(RegressorMixin, Estimator, ABC):
         that the user has rated. Where too few are left, a flat result is shorter, and a row of a
         table ends in None and NaN. An unknown user gets the items that are best for the average
         one.
+
+        No item with fewer than `min_ratings` is offered. By default, with no `candidates`, thinly
+        rated items are offered only to those whose lists would otherwise be short; see the class.
         """
         rows, is_flat = self._asked(USERS, users, "users")
         settings.check_flag("include_seen", include_seen)
-        offsets = self._allowed(self._offsets, candidates, exclude)
-        best, scores = self._ranked(rows, n, offsets, include_seen)
+        tiers = self._offsets
+        if not (candidates is None and exclude is None and min_ratings is None):
+            tiers = self._tiers(tiers[-1], self._least_ratings[0], min_ratings, candidates, exclude)
+        best, scores = self._ranked(rows, n, tiers, include_seen)
         ids, scores = self._listed(best, scores, n, is_flat)
         return ids, self._clipped(scores)
 
@@ -86,23 +94,19 @@ class Recommender(RegressorMixin, Estimator, ABC):
     ) -> tuple[Array, Array]:
         """The ids of each item's n nearest others, and their distances or their cosines.
 
-        Items with fewer than `min_ratings` are not offered; see the class for the default. The
-        other arguments and the results are as for `recommend`, but an unknown item is an error.
+        The arguments and the results are as for `recommend`, but an unknown item is an error.
         """
         rows, is_flat = self._asked(ITEMS, items, "items")
         settings.check_choice("metric", metric, "euclidean", "cosine")
-        least = self._least_ratings if min_ratings is None else min_ratings
-        settings.check_amount("min_ratings", least)
         if (unknown := rows == len(self.items_)).any():
             given = items if is_flat else id_array(items, "items")[[unknown.argmax()]].tolist()[0]
             raise ValueError(f"The item {given!r} is unknown, so nothing is similar to it.")
         is_cosine, queries = metric == "cosine", self._item_vectors(rows)
         scales = inverse_or_zero(np.sqrt(self._squares)) if is_cosine else None
-        offsets = np.where(
-            self._item_counts < least, -np.inf, 0 if is_cosine else -self._squares / 2
-        )
+        offsets = 0 * self._squares if is_cosine else -self._squares / 2
+        tiers = self._tiers(offsets, self._least_ratings[1], min_ratings, candidates, exclude)
         itself = np.arange(len(rows)), np.arange(1, len(rows) + 1), rows
-        best = self._best(queries, scales, self._allowed(offsets, candidates, exclude), itself, n)
+        best = self._best(queries, scales, tiers, itself, n)
 
         scores = np.empty(best.shape, self._squares.dtype)
         for place, others in enumerate(np.maximum(best, 0).T):
@@ -188,7 +192,8 @@ class Recommender(RegressorMixin, Estimator, ABC):
         """`ranked` is the items' table without its last row, less any one vector."""
         self._tables, self._baseline = [stored(users), stored(items)], baseline
         self._catalogue, self._ratings = catalogue_of(ranked), tuple(ratings)
-        self._offsets = (baseline[:-1] - baseline[-1]).astype(np.float32)
+        offsets = (baseline[:-1] - baseline[-1]).astype(np.float32)
+        self._offsets = self._tiers(offsets, self._least_ratings[0], None, None, None)
         self._squares = squared_lengths(self._item_vectors(np.arange(len(self.items_))))
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Triples:
@@ -272,38 +277,49 @@ class Recommender(RegressorMixin, Estimator, ABC):
             return scores
         return np.minimum(np.maximum(scores, self._range[0]), self._range[1])
 
-    def _allowed(self, offsets: Array, candidates: Any, exclude: Any) -> Array:
-        """With −∞ for the items that may not be offered. Unknown ids are passed over."""
-        if candidates is None and exclude is None:
-            return offsets
+    def _tiers(
+        self, offsets: Array, least: float, min_ratings: Any, candidates: Any, exclude: Any
+    ) -> list[Array]:
+        """The offsets with −∞ for items that may not be offered: at first, and in short lists."""
         allowed = np.full(len(offsets) + 1, candidates is None)
         for ids, name in [(candidates, "candidates"), (exclude, "exclude")]:
             if ids is not None:
                 allowed[self._asked(ITEMS, ids, name)[0]] = name == "candidates"
-        return np.where(allowed[:-1], offsets, -np.inf)
+        if min_ratings is not None:
+            settings.check_amount("min_ratings", min_ratings)
+            allowed[:-1] &= self._item_counts >= min_ratings
+        offsets, is_thin = np.where(allowed[:-1], offsets, -np.inf), self._item_counts < least
+        if min_ratings is None and candidates is None and is_thin.any():
+            return [np.where(is_thin, -np.inf, offsets), offsets]
+        return [offsets]
 
     def _ranked(
-        self, users: Array, n: int, offsets: Array, include_seen: bool
+        self, users: Array, n: int, tiers: list[Array], include_seen: bool
     ) -> tuple[Array, Array]:
         """A few more than n items for each user, with their exact scores."""
         starts, items = self._ratings[:2]
         begins = starts[users]
         seen = begins, begins if include_seen else starts.take(users + 1, mode="clip"), items
-        best = self._best(restored(self._tables[USERS])[users], None, offsets, seen, n)
+        best = self._best(restored(self._tables[USERS])[users], None, tiers, seen, n)
         scores = self._scores(users.repeat(best.shape[1]), np.maximum(best, 0).ravel())
         return best, scores.reshape(best.shape)
 
     def _best(
-        self, queries: Table, scales: Array | None, offsets: Array, seen: Any, n: int
+        self, queries: Table, scales: Array | None, tiers: list[Array], seen: Any, n: int
     ) -> Array:
         settings.check_count("n", n, 1)
-        size = min(int(n) + _SPARE, len(offsets))
+        size = min(int(n) + _SPARE, len(self.items_))
         settings.check_memory(
             40.0 * queries.shape[0] * size, "The lists", "Lower n, or ask for fewer."
         )
         if queries.shape[0] == 0:
             return np.empty((0, size), np.int32)
-        return best_items(queries, self._catalogue, scales, offsets, seen, size)
+        best = best_items(queries, self._catalogue, scales, tiers[0], seen, size)
+        if len(tiers) > 1 and (last := best[:, min(n, size) - 1]).min() < 0:
+            short = np.flatnonzero(last < 0)
+            seen = seen[0][short], seen[1][short], seen[2]
+            best[short] = best_items(queries[short], self._catalogue, scales, tiers[1], seen, size)
+        return best
 
     def _listed(self, best: Array, scores: Array, n: int, is_flat: bool) -> tuple[Array, Array]:
         """The first n by these scores, which are the exact ones."""

@@ -15,7 +15,7 @@ from ._base import ITEMS, USERS
 from ._factors import Side, resting, with_biases
 from ._ratings import Grouped
 from ._solvers import AlternatingLeastSquares, Descent, QuasiNewton
-from ._variational import BIAS_SHARE, VariationalBayes
+from ._variational import BIAS_SHARE, VariationalBayes, most_factors
 
 if TYPE_CHECKING:
     from .collaborative import CollaborativeFilter
@@ -62,6 +62,8 @@ def train(
 ) -> tuple[Recipe, em.Run[list[Side]], float]:
     """`ratings` are by user and by item; the second may be replaced. Also returns the objective."""
     k, by_user = int(model.n_factors), ratings[USERS]
+    if model.feedback == "explicit" and model.alpha == "auto":
+        k = min(k, most_factors(ratings))
     settings.check_memory(
         64.0 * k * sum(r.n_rows for r in ratings), "The factors", "Lower n_factors."
     )
@@ -106,8 +108,6 @@ def _explicit(
     problem = VariationalBayes(
         ratings, model.tol, variance, model.biases and model.center != "item"
     )
-    sides[USERS].variances = np.zeros_like(sides[USERS].vectors)
-    sides[USERS].scales = np.full(listed.n_rows, 1 / problem.noise, listed.values.dtype)
     problem.warm_up(sides)
     return recipe, sides, problem
 

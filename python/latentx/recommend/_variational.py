@@ -7,6 +7,7 @@ noise precision has a Gamma prior about the common one.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,16 +15,28 @@ from scipy.special import gammaln
 
 from .._core.algebra import eigenpairs, product
 from .._core.backend import kernels
+from .._core.quantiles import quantiles
 from .._core.types import Array
 from ._base import ITEMS, USERS
 from ._factors import NOISE_STRENGTH, Side, noise_precisions
+from ._ratings import Grouped
 from ._solvers import Descent
 
-#: Sweeps under the first priors. Learned from a random start, they would shrink every factor away.
-_WARM_UP = 8
+#: Sweeps under the first priors: with no doubt, and then with it. Learned from a random start, the
+#: priors would shrink every factor away. In thin ratings, which get few factors, that takes longer.
+_WARM_UP, _THIN_WARM_UP, _FEW_FACTORS = (4, 4), (10, 25), 16
 #: The prior of a trend's slope, and of a bias's variance, count for this many rows.
 _SLOPE_STRENGTH, _BIAS_STRENGTH = 5.0, 2.0
 BIAS_SHARE = 0.2
+
+
+def most_factors(ratings: Sequence[Grouped]) -> int:
+    """Beyond about this many, the factors' doubt drowns the signal and all are shrunk away.
+
+    A user with n ratings and an item with m have 1 / (1/n + 1/m) between them for each number.
+    """
+    typical = [float(quantiles(counts := listed.counts(), 0.5, counts)) for listed in ratings]
+    return math.ceil(0.75 / (1 / typical[0] + 1 / typical[1]))
 
 
 def trend_means(trend: Array, counts: Array, dtype: np.dtype[np.floating]) -> Array:
@@ -42,11 +55,19 @@ class VariationalBayes(Descent):
 
     def __post_init__(self) -> None:
         self.counts = [listed.counts() for listed in self.ratings]
-        self.noise, self.objective = 0.7 * self.variance, -math.inf
+        self.noise, self.objective = 0.2 * self.variance, -math.inf
 
     def warm_up(self, sides: list[Side]) -> None:
         """Ends on the principal axes, so that a few factors hold what the ratings support."""
-        for _ in range(_WARM_UP):
+        users = sides[USERS]
+        n_plain, n_doubting = (
+            _WARM_UP if len(users.precisions) - 2 > _FEW_FACTORS else _THIN_WARM_UP
+        )
+        users.scales = np.full(len(users.vectors), 1 / self.noise, users.vectors.dtype)
+        for side in (ITEMS, USERS) * n_plain:
+            sides[side].solve(self.ratings[side], sides[1 - side])
+        users.variances = np.zeros_like(users.vectors)
+        for _ in range(n_doubting):
             self._sweep(sides, learns=False)
         first, second = (
             kernels.scatter([side.vectors], [None], counts * (side.precisions[0] / counts.sum()))
@@ -114,14 +135,15 @@ class VariationalBayes(Descent):
         return float((terms - math.lgamma(half) - counts / 2 * math.log(2 * math.pi)).sum())
 
     def _drop_dead_factors(self, sides: list[Side]) -> None:
-        """Those whose means are as nothing beside their doubt, on both sides."""
+        """Those whose means are as nothing beside their doubt, on both sides. One stays."""
         shares = [
             np.einsum("ia,ia->a", side.vectors, side.vectors, dtype=np.float64)[:-2]
             * side.precisions[:-2]
             / np.count_nonzero(counts)
             for side, counts in zip(sides, self.counts, strict=True)
         ]
-        if (kept := np.r_[np.maximum(*shares) > 1e-3, True, True]).all():
+        sizes = np.maximum(*shares)
+        if (kept := np.r_[sizes >= min(0.01, sizes.max(initial=0)), True, True]).all():
             return
         for side in sides:
             side.vectors, side.precisions, side.means, side.variances = (

@@ -27,6 +27,9 @@ class CollaborativeFilter(Recommender):
     A rating is predicted as global_mean_ + the user's bias + the item's bias + the product of their
     factors. An unknown id has a bias and factors of 0.
 
+    An item is thinly rated, and so is held back by default, if it has under 2 ratings for
+    `recommend` or under 5 for `similar_items`, and also under half the items' mean number.
+
     Parameters
     ----------
     n_factors : int, default=32
@@ -61,8 +64,7 @@ class CollaborativeFilter(Recommender):
     users_, items_ : ndarray
         The ids, in the order of the rows below.
     user_factors_, item_factors_ : ndarray of shape (n_ids, n_factors_)
-        The tastes and the features. `similar_items` compares the second, and by default offers
-        items with at least 5 ratings, or half the mean number if that is less.
+        The tastes, and the features that `similar_items` compares.
     user_biases_, item_biases_ : ndarray of shape (n_ids,)
         With center="item", an item's includes its mean less the global one.
     global_mean_ : float
@@ -134,7 +136,7 @@ class CollaborativeFilter(Recommender):
             for side, size in [(USERS, 0), (ITEMS, n)]
         ]
         sides[ITEMS].vectors[:n, :k] = factors
-        self._columns, self._range, self._least_ratings = None, None, 0
+        self._columns, self._range, self._least_ratings = None, None, (0, 0)
         nothing = Grouped(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0), None)
         self._store(sides, Recipe(False, None, 0.0), nothing, np.zeros(n))
         return self
@@ -164,7 +166,8 @@ class CollaborativeFilter(Recommender):
         del by_item
 
         recipe, run, objective = train(self, ratings)
-        self._least_ratings = min(5, math.ceil(counts.sum() / np.count_nonzero(counts) / 2))
+        half = math.ceil(counts.sum() / np.count_nonzero(counts) / 2)
+        self._least_ratings = min(1 if implicit else 2, half), min(5, half)
         self._store(with_strangers(run.parameters, ratings, recipe), recipe, by_user, counts)
         em.report(self, run, [*run.objectives[1:], objective])
         return self

@@ -201,7 +201,7 @@ class ContentBasedRecommender(Recommender):
 
     def _store(self, tastes: Table, design: Table, baseline: Array, ratings: Grouped) -> None:
         self._item_counts = np.bincount(ratings.others, ratings.weights, len(self.items_))
-        self._least_ratings = 0
+        self._least_ratings = 0, 0
         self._publish(tastes, design, baseline, design[:-1], ratings)
         self.coef_ = self._common[:-1] * self._scales
         self.intercept_ = float(self._mean + self._common[-1] - self.coef_ @ self._origins)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.types import Array
+from .types import Array
 
 
 def quantiles(values: Array, shares: Any, weights: Array | None) -> Any:
