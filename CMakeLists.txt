@@ -46,12 +46,22 @@ install(TARGETS _cpu DESTINATION latentx)
 file(GLOB sources CONFIGURE_DEPENDS cpp/*/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/cpu\\.cpp$")
 
+# Each of these groups is compiled as one file, because its members instantiate the same templates.
+file(GLOB bindings cpp/bindings/*.cpp)
+set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP bindings)
+set_source_files_properties(cpp/core/cholesky.cpp cpp/core/eigenvalues.cpp
+  cpp/membership/covariance.cpp PROPERTIES UNITY_GROUP decompositions)
+
 foreach(isa IN LISTS LATENTX_ISAS)
   string(MAKE_C_IDENTIFIER "_native_${isa}" module)
   pybind11_add_module(${module} ${sources})
+  set_target_properties(${module} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  target_precompile_headers(${module} PRIVATE cpp/core/parallel.hpp)
   target_include_directories(${module} PRIVATE cpp)
   target_include_directories(${module} SYSTEM PRIVATE cpp/third_party/eigen)
-  target_compile_definitions(${module} PRIVATE LATENTX_MODULE=${module} EIGEN_DONT_PARALLELIZE)
+  # Eigen's AVX-512 triangular solver takes far longer to compile than it ever saves.
+  target_compile_definitions(${module} PRIVATE
+    LATENTX_MODULE=${module} EIGEN_DONT_PARALLELIZE EIGEN_USE_AVX512_TRSM_KERNELS=0)
   target_compile_options(${module} PRIVATE ${flags_${isa}})
   target_link_libraries(${module} PRIVATE Threads::Threads)
   if(LINUX)

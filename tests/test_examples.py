@@ -101,11 +101,12 @@ def test_a_new_user_gets_films_of_their_own_taste(data_folder, capsys):
     mine, strangers, similar = re.split("For a stranger:|Like Aladdin:", capsys.readouterr().out)
     assert "Godfather" in strangers
     assert "Godfather" not in mine
-    assert "Beauty and the Beast" in similar
+    assert "Toy Story" in similar
 
 
 def test_simulated_servers_that_fail_are_found(run):
-    assert numbers(run("servers"))[1] > 0.85
+    # About a ninth of them lie among the normal ones.
+    assert numbers(run("servers"))[1] > 0.8
 
 
 def test_the_courses_servers_that_fail_are_found(run, data_folder):

@@ -3,7 +3,7 @@
 #include "bindings/module.hpp"
 #include "membership/covariance.hpp"
 
-namespace latentx::bindings {
+namespace latentx::bindings::cliques {
 namespace {
 
 using namespace py::literals;
@@ -165,7 +165,7 @@ py::array conditionally(py::handle sample, py::handle precision, const py::tuple
 
 }  // namespace
 
-void bind_cliques(py::module_& module) {
+void bind(py::module_& module) {
   module.def("clique_sweeps", sweeps, "graph"_a, "memberships"_a, "switches"_a, "beta"_a,
              "threshold"_a, "n_sweeps"_a, "seed"_a);
   module.def("clique_switches", new_switches, "graph"_a, "memberships"_a, "switches"_a, "beta"_a,
@@ -180,4 +180,4 @@ void bind_cliques(py::module_& module) {
              "covariance"_a);
 }
 
-}  // namespace latentx::bindings
+}  // namespace latentx::bindings::cliques

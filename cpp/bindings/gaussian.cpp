@@ -3,7 +3,7 @@
 #include "bindings/scores.hpp"
 #include "core/eigenvalues.hpp"
 
-namespace latentx::bindings {
+namespace latentx::bindings::gaussian {
 namespace {
 
 using namespace py::literals;
@@ -180,7 +180,7 @@ py::tuple sample(std::string_view covariance_type, py::handle weights, py::handl
 
 }  // namespace
 
-void bind_gaussian(py::module_& module) {
+void bind(py::module_& module) {
   module.def("gaussian_scores", scores, "X"_a, "has_holes"_a, "model"_a, "output"_a);
   module.def("gaussian_log_likelihood", statistics<false>, "X"_a, "has_holes"_a, "sample_weight"_a,
              "labels"_a, "model"_a);
@@ -198,4 +198,4 @@ void bind_gaussian(py::module_& module) {
              "covariances"_a, "seed"_a, "n_samples"_a);
 }
 
-}  // namespace latentx::bindings
+}  // namespace latentx::bindings::gaussian

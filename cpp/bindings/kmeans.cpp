@@ -2,7 +2,7 @@
 
 #include "bindings/module.hpp"
 
-namespace latentx::bindings {
+namespace latentx::bindings::kmeans {
 namespace {
 
 using namespace py::literals;
@@ -130,7 +130,7 @@ py::array seed(py::handle X, py::handle sample_weight, Index n_clusters, Index n
 
 }  // namespace
 
-void bind_kmeans(py::module_& module) {
+void bind(py::module_& module) {
   module.def("kmeans_assign", assign, "X"_a, "sample_weight"_a, "centers"_a, "labels"_a,
              "margins"_a, "drifts"_a);
   module.def("kmeans_totals", totals, "X"_a, "sample_weight"_a, "centers"_a, "labels"_a);
@@ -144,4 +144,4 @@ void bind_kmeans(py::module_& module) {
              "uniforms"_a);
 }
 
-}  // namespace latentx::bindings
+}  // namespace latentx::bindings::kmeans

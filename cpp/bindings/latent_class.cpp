@@ -2,7 +2,7 @@
 
 #include "bindings/scores.hpp"
 
-namespace latentx::bindings {
+namespace latentx::bindings::latent_class {
 namespace {
 
 using namespace py::literals;
@@ -214,7 +214,7 @@ py::tuple sample(const py::tuple& model, std::uint64_t seed, Index n_samples) {
 
 }  // namespace
 
-void bind_latent_class(py::module_& module) {
+void bind(py::module_& module) {
   module.def("survey_levels", levels_of, "X"_a, "most_levels"_a);
   module.def("pack_answers", pack, "X"_a, "levels"_a, "offsets"_a, "radices"_a, "starts"_a,
              "lenient"_a);
@@ -227,4 +227,4 @@ void bind_latent_class(py::module_& module) {
   module.def("class_sample", sample, "model"_a, "seed"_a, "n_samples"_a);
 }
 
-}  // namespace latentx::bindings
+}  // namespace latentx::bindings::latent_class

@@ -2,7 +2,7 @@
 #include "linear/factors.hpp"
 #include "linear/sources.hpp"
 
-namespace latentx::bindings {
+namespace latentx::bindings::linear {
 namespace {
 
 using namespace py::literals;
@@ -115,7 +115,7 @@ py::tuple noisy(py::handle fields, py::handle sample_weight, py::handle coupling
 
 }  // namespace
 
-void bind_linear(py::module_& module) {
+void bind(py::module_& module) {
   module.def("scoring_step", step, "vectors"_a, "damping"_a, "gradient"_a);
   module.def("screen_factors", screen, "correlations"_a, "loadings"_a, "noise"_a, "n_steps"_a);
   module.def("rotate_factors", rotate, "loadings"_a, "start"_a, "oblique"_a, "gamma"_a);
@@ -127,4 +127,4 @@ void bind_linear(py::module_& module) {
              "start"_a, "n_sweeps"_a);
 }
 
-}  // namespace latentx::bindings
+}  // namespace latentx::bindings::linear

@@ -2,7 +2,7 @@
 
 #include "bindings/scores.hpp"
 
-namespace latentx::bindings {
+namespace latentx::bindings::low_rank {
 namespace {
 
 using namespace py::literals;
@@ -105,7 +105,7 @@ py::tuple sample(const py::tuple& model, std::uint64_t seed, Index n_samples) {
 
 }  // namespace
 
-void bind_low_rank(py::module_& module) {
+void bind(py::module_& module) {
   module.def("low_rank_scores", scores, "X"_a, "has_holes"_a, "model"_a, "output"_a);
   module.def("low_rank_statistics", statistics, "X"_a, "has_holes"_a, "sample_weight"_a, "labels"_a,
              "model"_a);
@@ -115,4 +115,4 @@ void bind_low_rank(py::module_& module) {
   module.def("low_rank_sample", sample, "model"_a, "seed"_a, "n_samples"_a);
 }
 
-}  // namespace latentx::bindings
+}  // namespace latentx::bindings::low_rank

@@ -132,15 +132,15 @@ PYBIND11_MODULE(LATENTX_MODULE, module) {
   module.def("yeo_johnson", bind_yeo_johnson, "X"_a, "origins"_a, "scales"_a, "powers"_a);
   bind_elementwise(module, "exp_nonpositive", [](auto x) { return exp_nonpositive(x); });
   bind_elementwise(module, "log", [](auto x) { return log(x); });
-  bind_cliques(module);
-  bind_gaussian(module);
-  bind_kmeans(module);
-  bind_latent_class(module);
-  bind_linear(module);
-  bind_low_rank(module);
-  bind_parzen(module);
-  bind_passes(module);
-  bind_recommend(module);
+  cliques::bind(module);
+  gaussian::bind(module);
+  kmeans::bind(module);
+  latent_class::bind(module);
+  linear::bind(module);
+  low_rank::bind(module);
+  parzen::bind(module);
+  passes::bind(module);
+  recommend::bind(module);
 }
 
 }  // namespace latentx::bindings

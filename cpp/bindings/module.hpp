@@ -10,14 +10,33 @@ namespace latentx::bindings {
 // Runs a kernel with the GIL released. On the main thread, Ctrl-C stops it.
 void run_released(const std::function<void()>& kernel);
 
-void bind_cliques(py::module_& module);
-void bind_gaussian(py::module_& module);
-void bind_kmeans(py::module_& module);
-void bind_latent_class(py::module_& module);
-void bind_linear(py::module_& module);
-void bind_low_rank(py::module_& module);
-void bind_parzen(py::module_& module);
-void bind_passes(py::module_& module);
-void bind_recommend(py::module_& module);
+// Each file has a namespace of its own, since they are compiled as one.
+namespace cliques {
+void bind(py::module_& module);
+}
+namespace gaussian {
+void bind(py::module_& module);
+}
+namespace kmeans {
+void bind(py::module_& module);
+}
+namespace latent_class {
+void bind(py::module_& module);
+}
+namespace linear {
+void bind(py::module_& module);
+}
+namespace low_rank {
+void bind(py::module_& module);
+}
+namespace parzen {
+void bind(py::module_& module);
+}
+namespace passes {
+void bind(py::module_& module);
+}
+namespace recommend {
+void bind(py::module_& module);
+}
 
 }  // namespace latentx::bindings

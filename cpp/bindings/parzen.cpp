@@ -2,7 +2,7 @@
 
 #include "bindings/module.hpp"
 
-namespace latentx::bindings {
+namespace latentx::bindings::parzen {
 namespace {
 
 using namespace py::literals;
@@ -56,10 +56,10 @@ py::array log_sums(py::handle X, const py::tuple& tree, std::string_view kernel,
 
 }  // namespace
 
-void bind_parzen(py::module_& module) {
+void bind(py::module_& module) {
   module.def("parzen_tree", tree_of, "X"_a, "weights"_a);
   module.def("parzen_log_sums", log_sums, "X"_a, "tree"_a, "kernel"_a, "bandwidth"_a, "rtol"_a,
              "log_atols"_a, "left_out"_a);
 }
 
-}  // namespace latentx::bindings
+}  // namespace latentx::bindings::parzen

@@ -4,7 +4,7 @@
 #include "bindings/module.hpp"
 #include "core/krylov.hpp"
 
-namespace latentx::bindings {
+namespace latentx::bindings::passes {
 namespace {
 
 using namespace py::literals;
@@ -115,7 +115,7 @@ py::tuple bind_leading_axes(py::handle X, py::handle center, py::handle sample_w
 
 }  // namespace
 
-void bind_passes(py::module_& module) {
+void bind(py::module_& module) {
   module.def("project", bind_project, "X"_a, "center"_a, "matrix"_a, "offset"_a);
   module.def("cross_product", bind_cross_product, "left"_a, "X"_a, "center"_a, "sample_weight"_a);
   module.def("times_scatter", bind_times_scatter, "vectors"_a, "X"_a, "center"_a,
@@ -128,4 +128,4 @@ void bind_passes(py::module_& module) {
              "k"_a, "start"_a, "tolerance"_a);
 }
 
-}  // namespace latentx::bindings
+}  // namespace latentx::bindings::passes

@@ -2,7 +2,7 @@
 #include "recommend/half_step.hpp"
 #include "recommend/top_items.hpp"
 
-namespace latentx::bindings {
+namespace latentx::bindings::recommend {
 namespace {
 
 using namespace py::literals;
@@ -147,7 +147,7 @@ py::array top(py::handle queries, py::handle panels, py::handle scales, py::hand
 
 }  // namespace
 
-void bind_recommend(py::module_& module) {
+void bind(py::module_& module) {
   module.def("half_step", step, "ratings"_a, "own"_a, "others"_a, "prior"_a, "gram"_a, "n_steps"_a,
              "tolerance"_a);
   module.def("rating_gradients", gradients, "ratings"_a, "own"_a, "others"_a);
@@ -157,4 +157,4 @@ void bind_recommend(py::module_& module) {
   module.def("top_items", top, "queries"_a, "panels"_a, "scales"_a, "offsets"_a, "seen"_a, "n"_a);
 }
 
-}  // namespace latentx::bindings
+}  // namespace latentx::bindings::recommend

@@ -64,8 +64,8 @@ class VariationalBayes(Descent):
             _WARM_UP if len(users.precisions) - 2 > _FEW_FACTORS else _THIN_WARM_UP
         )
         users.scales = np.full(len(users.vectors), 1 / self.noise, users.vectors.dtype)
-        for side in (ITEMS, USERS) * n_plain:
-            sides[side].solve(self.ratings[side], sides[1 - side])
+        for index in (ITEMS, USERS) * n_plain:
+            sides[index].solve(self.ratings[index], sides[1 - index])
         users.variances = np.zeros_like(users.vectors)
         for _ in range(n_doubting):
             self._sweep(sides, learns=False)
