@@ -11,7 +11,7 @@ from sklearn import cross_decomposition
 from sklearn.exceptions import ConvergenceWarning
 
 from latentx import CCA, PLSRegression, ProbabilisticCCA
-from support import factor_rows
+from support import factor_rows, with_holes
 
 MODELS = [CCA, PLSRegression, ProbabilisticCCA]
 
@@ -133,7 +133,7 @@ def test_a_bad_second_view_is_named(cls):
     for bad, message in [
         (frame.iloc[:, ::-1], "columns of the fit"),
         (Y[:, :2], "y has 2 columns"),
-        (frame.assign(b=np.nan), "y contains NaN in row 0, column 'b'"),
+        (frame.assign(b=np.inf), "y contains infinity in row 0, column 'b'"),
         (frame.assign(b="no"), "y has text in row 0, column 'b'"),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -148,17 +148,44 @@ def joint_of(fit):
     return np.r_[fit.x_mean_, fit.y_mean_], loadings @ loadings.T + noise, loadings
 
 
-def test_the_probabilistic_fit_is_the_direct_maximum():
-    X, Y = views(100, 2, 2)
-    both = np.c_[X, Y]
+@pytest.mark.parametrize("holes", [0, 0.2])
+def test_the_probabilistic_fit_is_the_direct_maximum(holes):
+    both = with_holes(np.hstack(views(100, 2, 2)), holes)
+    seen = ~np.isnan(both)
 
     def loss(p):
-        root = linalg.block_diag(p[4:8].reshape(2, 2), p[8:].reshape(2, 2))
-        covariance = np.outer(p[:4], p[:4]) + root @ root.T
-        return -stats.multivariate_normal(both.mean(axis=0), covariance).logpdf(both).mean()
+        root = linalg.block_diag(p[4:8].reshape(2, 2), p[8:12].reshape(2, 2))
+        C = np.where(
+            seen[:, None] & seen[..., None], np.outer(p[:4], p[:4]) + root @ root.T, np.eye(4)
+        )
+        e = np.nan_to_num(both - p[12:])[..., None]
+        return (
+            (e * np.linalg.solve(C, e)).sum()
+            + np.linalg.slogdet(C)[1].sum()
+            + seen.sum() * np.log(2 * np.pi)
+        ) / 200
 
-    direct = optimize.minimize(loss, np.r_[1, -1, 2, 1, 3, 0, 0, 3, 3, 0, 0, 3])
+    direct = optimize.minimize(loss, np.r_[1, -1, 2, 1, 3, 0, 0, 3, 3, 0, 0, 3, 2, 2, 2, 2])
+    X, Y = np.split(both, 2, axis=1)
     assert ProbabilisticCCA(1).fit(X, Y).score(X, Y) == pytest.approx(-direct.fun, abs=1e-7)
+
+
+def test_rows_with_holes_are_conditioned_on_what_they_have():
+    fit = ProbabilisticCCA(2).fit(*views())
+    (mean, C, loadings), both = joint_of(fit), with_holes(np.hstack(views(30)), 0.3)
+    X, Y = both[:, :5], both[:, 5:]
+    predicted, deviations = fit.predict(X, return_std=True)
+    covariances, factors = fit.predict(X, return_cov=True)[1], fit.transform(X, Y)
+    for i, e in enumerate(both - mean):
+        seen = np.flatnonzero(~np.isnan(e))
+        assert_allclose(
+            factors[i], e[seen] @ np.linalg.solve(C[np.ix_(seen, seen)], loadings[seen])
+        )
+        seen = seen[seen < 5]
+        gain = np.linalg.solve(C[np.ix_(seen, seen)], C[seen, 5:])
+        assert_allclose(predicted[i], mean[5:] + e[seen] @ gain)
+        assert_allclose(covariances[i], C[5:, 5:] - C[5:, seen] @ gain)
+        assert_allclose(deviations[i] ** 2, covariances[i].diagonal())
 
 
 def test_the_probabilistic_methods_are_those_of_the_joint_gaussian():

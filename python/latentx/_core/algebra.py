@@ -53,11 +53,17 @@ def product(first: Array, second: Array) -> Array:
     return kernels.project(first, None, second, None)
 
 
+def precision_root(covariance: Array) -> Array:
+    """The upper triangular U with U Uᵀ the inverse. One that is singular gets jitter."""
+    zeros = np.zeros(len(covariance))
+    return kernels.gaussian_factorize(
+        "full", zeros[None], covariance[None], zeros, covariance.dtype
+    )[1][0]
+
+
 def inverse_of(matrix: Array) -> Array:
     """Of a positive definite matrix, with no call to BLAS."""
-    zeros = np.zeros(len(matrix))
-    root = kernels.gaussian_factorize("full", zeros[None], matrix[None], zeros, matrix.dtype)[1]
-    return kernels.factor_products(root[0])
+    return kernels.factor_products(precision_root(matrix))
 
 
 def inverse_or_zero(values: Array) -> Array:

@@ -10,7 +10,7 @@ from .._core import em
 from .._core.backend import kernels
 from .._core.low_rank import LowRank
 from .._core.types import Array
-from ._holes import ExpectedCovariance
+from ._holes import ExpectedCovariance, of_factors
 from ._rows import Rows
 
 #: With holes, the tests need a second EM fit, of a free covariance. It is made up to this width.
@@ -77,7 +77,7 @@ def free_fit(rows: Rows, floors: Array, model: LowRank) -> tuple[Correlations | 
     if d > _WIDEST_TESTED or rows.n_distinct <= d or not live.any():
         return None, 0
     problem = ExpectedCovariance(rows, floors, 1e-4 / rows.count)
-    run = em.best_run(problem, [problem.of_factors(model)], em.Search(200, accelerate=True))
+    run = em.best_run(problem, [of_factors(model)], em.Search(200, accelerate=True))
     if not run.converged:
         return None, 0
     covariance, saturated = run.parameters.covariance, run.objectives[-1]

@@ -27,22 +27,33 @@ class Gaussian(NamedTuple):
     factors: LowRank | None = None
 
 
-class ExpectedCovariance(em.Problem[Gaussian, Moments]):
-    """EM in which only the holes are hidden. Its rate is that of the missing information alone."""
+def of_factors(model: LowRank) -> Gaussian:
+    loadings = model.loadings[0]
+    return Gaussian(model.means[0], loadings.T @ loadings + np.diag(model.noise[0]), model)
 
-    def __init__(self, rows: Rows, floors: Array, tol: float, refit: Refit | None = None) -> None:
+
+class ExpectedCovariance(em.Problem[Gaussian, Moments]):
+    """EM in which only the holes are hidden. Its rate is that of the missing information alone.
+
+    `constrain` takes the expected moments and the last parameters to the likeliest Gaussian of the
+    wanted form, with any floor that it needs. With None, the covariance is free.
+    """
+
+    def __init__(
+        self,
+        rows: Rows,
+        floors: Array,
+        tol: float,
+        constrain: Callable[[Gaussian, Gaussian], Gaussian] | None = None,
+    ) -> None:
         order = pattern_order(rows.X)
         self.X = rows.X.take(order, axis=0).astype(np.float64, copy=False)
         self.weights = None if rows.weights is None else rows.weights[order]
-        self.total, self.floors, self.tol, self.refit = rows.total, floors, tol, refit
+        self.total, self.floors, self.tol, self.constrain = rows.total, floors, tol, constrain
         self.units = np.sqrt(rows.variances + floors)
 
-    def of_factors(self, model: LowRank) -> Gaussian:
-        loadings = model.loadings[0]
-        return Gaussian(model.means[0], loadings.T @ loadings + np.diag(model.noise[0]), model)
-
     def statistics(self, parameters: Gaussian) -> tuple[float, Moments]:
-        means, floors = parameters.mean[None], self.floors * (self.refit is None)
+        means, floors = parameters.mean[None], self.floors * (self.constrain is None)
         roots = kernels.gaussian_factorize(
             "full", means, parameters.covariance[None], floors, self.X.dtype
         )[1]
@@ -52,9 +63,8 @@ class ExpectedCovariance(em.Problem[Gaussian, Moments]):
 
     def update(self, parameters: Gaussian, statistics: Moments) -> Gaussian:
         _, (mean,), (covariance,) = statistics
-        if self.refit is None or parameters.factors is None:
-            return Gaussian(mean, covariance)
-        return self.of_factors(single(mean, *self.refit(covariance, parameters.factors.noise[0])))
+        free = Gaussian(mean, covariance)
+        return self.constrain(free, parameters) if self.constrain else free
 
     def coordinates(self, parameters: Gaussian) -> Sequence[tuple[Array, Array | float]]:
         squares = np.outer(self.units, self.units)
@@ -82,9 +92,15 @@ def fit_with_holes(
     if run.converged or len(run.objectives) == search.max_iter:
         objective = problem.statistics(run.parameters)[0]
     else:
-        exact = ExpectedCovariance(rows, problem.floors, problem.tol, refit)
+
+        def constrain(free: Gaussian, last: Gaussian) -> Gaussian:
+            assert refit is not None
+            assert last.factors is not None
+            return of_factors(single(free.mean, *refit(free.covariance, last.factors.noise[0])))
+
+        exact = ExpectedCovariance(rows, problem.floors, problem.tol, constrain)
         rest = em.Search(search.max_iter - len(run.objectives), search.progress, True)
-        last = em.best_run(exact, [exact.of_factors(run.parameters)], rest)
+        last = em.best_run(exact, [of_factors(run.parameters)], rest)
         assert last.parameters.factors is not None
         run = em.Run(last.parameters.factors, run.objectives + last.objectives, last.converged)
         objective = exact.statistics(last.parameters)[0]

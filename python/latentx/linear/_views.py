@@ -23,7 +23,9 @@ class TwoViews(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _training_views(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, Rows]:
+    def _training_views(
+        self, X: Any, y: Any, sample_weight: Any, allow_nan: bool = False
+    ) -> tuple[Rows, Rows]:
         settings.check_count("n_components", self.n_components, 1)
         if y is None:
             raise ValueError(
@@ -34,7 +36,8 @@ class TwoViews(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self._y_is_flat = not is_frame(y) and np.asarray(y).ndim == 1
         check_pairs(X, Y)
         weights = check_weights(sample_weight, len(X))
-        return Rows(X, weights, feature_names(self)), Rows(Y, weights, self._y_names, called="y")
+        x = Rows(X, weights, feature_names(self), allow_nan=allow_nan)
+        return x, Rows(Y, weights, self._y_names, allow_nan=allow_nan, called="y")
 
     def _check_size(self, **limits: int) -> None:
         name, most = min(limits.items(), key=lambda limit: limit[1])

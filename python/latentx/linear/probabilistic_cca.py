@@ -1,29 +1,34 @@
 """Canonical correlation analysis as a factor model."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from .._core import em, settings
-from .._core.algebra import inverse_or_zero, positive_peaks
+from .._core.algebra import precision_root
 from .._core.backend import kernels
-from .._core.diagnosis import on_rows
+from .._core.diagnosis import explain_not_finite, on_rows
 from .._core.estimator import atomic, public
+from .._core.holes import gaussian_scores
 from .._core.inputs import feature_names, new_rows, weighted_mean
-from .._core.low_rank import LEAST_NOISE
 from .._core.randomness import sampling_seed
-from .._core.types import Array, Names
-from ._factor_fit import noise_floors
-from ._roots import basis_of, canonical_pairs, standardised_roots
-from ._rows import Rows
+from .._core.types import Array, GaussianModel
+from ._shared_factors import shared_factors
 from ._views import TwoViews, check_pairs
 from .cca import check_ridges
+
+X_VIEW, Y_VIEW, BOTH = range(3)
 
 
 @public
 class ProbabilisticCCA(TwoViews):
     """x = μ_x + W_x z + noise and y = μ_y + W_y z + noise, where each view's noise has a full
     covariance. The maximum likelihood is in closed form (Bach and Jordan, 2005).
+
+    NaN marks a missing value in either view. It is fitted by EM, and every method integrates it
+    out.
 
     Parameters
     ----------
@@ -67,36 +72,24 @@ class ProbabilisticCCA(TwoViews):
         """Estimate the parameters. A weight of w counts as w copies of its row."""
         ridges = check_ridges(self.alpha)
         settings.check_seed(self.random_state)
-        x, y = self._training_views(X, y, sample_weight)
-        p, q, k = len(x.mean), len(y.mean), self.n_components
+        views = x, y = self._training_views(X, y, sample_weight, allow_nan=True)
+        p, q = len(x.mean), len(y.mean)
         self._check_size(n_features=p, n_targets=q)
         settings.check_memory(64.0 * (p + q) ** 2, "The covariances", "Use CCA, or fewer columns.")
-        roots = standardised_roots(x, y)
-        bases = [basis_of(root, view.rounding()) for root, view in zip(roots, (x, y), strict=True)]
-        values, directions = canonical_pairs(bases, [r + LEAST_NOISE for r in ridges], k)
-        x_covariance, x_root = _factorised(x, roots[0], ridges[0])
-        y_covariance, y_root = _factorised(y, roots[1], ridges[1])
+        found, run = shared_factors(views, ridges, self.n_components)
+        if run and not run.converged:
+            em.warn("EM on the holes did not converge. Give more complete rows, or set alpha.")
 
-        # Factors past the views' ranks explain nothing.
-        spare = 0, k - len(values)
-        self.correlations_ = np.pad(values, spare)
-        x_axes, y_axes = (
-            np.pad(
-                basis.right.T @ found * inverse_or_zero(view.deviations)[:, None], [(0, 0), spare]
-            )
-            for basis, found, view in zip(bases, directions, (x, y), strict=True)
+        self.correlations_, (self.x_mean_, self.y_mean_) = found.correlations, found.means
+        self._x_axes, self._y_axes = found.axes
+        self.x_loadings_, self.y_loadings_ = loadings = found.loadings()
+        self.x_noise_covariance_, self.y_noise_covariance_ = (
+            covariance - W @ W.T for covariance, W in zip(found.covariances, loadings, strict=True)
         )
-        signs = positive_peaks(x_axes.T * x.deviations)
-        self._x_axes, self._y_axes = x_axes * signs, y_axes * signs
-        self._x_root, self._y_root = x_root, y_root
-        self.x_mean_, self.y_mean_ = x.mean, y.mean
-        self.x_loadings_ = x_covariance @ self._x_axes * np.sqrt(self.correlations_)
-        self.y_loadings_ = y_covariance @ self._y_axes * np.sqrt(self.correlations_)
-        self.x_noise_covariance_ = x_covariance - self.x_loadings_ @ self.x_loadings_.T
-        self.y_noise_covariance_ = y_covariance - self.y_loadings_ @ self.y_loadings_.T
+        self._x_root, self._y_root = map(precision_root, found.covariances)
         x_is_flat, y_is_flat = (
-            len(basis.lengths) < np.count_nonzero(view.variances) and not ridge
-            for basis, view, ridge in zip(bases, (x, y), ridges, strict=True)
+            rank < np.count_nonzero(view.variances) and not ridge
+            for rank, view, ridge in zip(found.ranks, views, ridges, strict=True)
         )
         if self.correlations_[0] > 1 - 1e-7:
             em.warn(
@@ -113,42 +106,54 @@ class ProbabilisticCCA(TwoViews):
     def transform(self, X: Any, y: Any = None) -> Array:
         """The mean of the factors given X; or given both views, or y alone if X is None."""
         if X is None and y is not None:
-            return self._from_y(self._new_y(y), self._y_axes * np.sqrt(self.correlations_))
+            Y = self._filled(self._new_y(y), Y_VIEW)
+            return self._from_y(Y, self._y_axes * np.sqrt(self.correlations_))
         X = new_rows(self, X)
         if y is None:
-            return self._from_x(X, self._x_axes * np.sqrt(self.correlations_))
-        u, v = self._variates(X, self._new_y(y))
+            return self._from_x(self._filled(X, X_VIEW), self._x_axes * np.sqrt(self.correlations_))
+        check_pairs(X, Y := self._new_y(y))
+        if _has_holes(X, Y):
+            X, Y = np.split(
+                self._filled(self._joined(X, Y), BOTH).astype(X.dtype), [X.shape[1]], axis=1
+            )
+        u, v = self._from_x(X, self._x_axes), self._from_y(Y, self._y_axes)
         return ((u + v) * np.sqrt(self.correlations_) / (1 + self.correlations_)).astype(X.dtype)
 
     def predict(self, X: Any, *, return_std: bool = False, return_cov: bool = False) -> Any:
-        """The mean of y given X; on request with each cell's deviation, or the one covariance."""
+        """The mean of y given X; on request with each cell's deviation, or with the covariance, of
+        which there is one for each row if X has holes.
+        """
         X = new_rows(self, X)
-        mean = self._from_x(X, self._regression(self._x_axes, self.y_loadings_), self.y_mean_)
+        mean = self._from_x(self._filled(X, X_VIEW), self._gain(X_VIEW), self.y_mean_)
         mean = mean.ravel() if self._y_is_flat else mean
-        spread = self.y_loadings_, self.y_noise_covariance_
-        return self._with_spread(mean, *spread, return_std, return_cov)
+        return self._with_spread(mean, X, X_VIEW, return_std, return_cov)
 
     def predict_x(self, y: Any, *, return_std: bool = False, return_cov: bool = False) -> Any:
         """As `predict`, for X given y."""
         Y = self._new_y(y)
-        mean = self._from_y(Y, self._regression(self._y_axes, self.x_loadings_), self.x_mean_)
-        spread = self.x_loadings_, self.x_noise_covariance_
-        return self._with_spread(mean, *spread, return_std, return_cov)
+        mean = self._from_y(self._filled(Y, Y_VIEW), self._gain(Y_VIEW), self.x_mean_)
+        return self._with_spread(mean, Y, Y_VIEW, return_std, return_cov)
 
     def log_likelihood_ratio(self, X: Any, y: Any) -> Array:
         """For each row, log p(x, y) − log p(x) − log p(y): the evidence that the two are a pair."""
-        X = new_rows(self, X)
-        return self._ratios(X, self._new_y(y)).astype(X.dtype, copy=False)
+        check_pairs(X := new_rows(self, X), Y := self._new_y(y))
+        if _has_holes(X, Y):
+            logs = (
+                self._logs(self._joined(X, Y), BOTH) - self._logs(X, X_VIEW) - self._logs(Y, Y_VIEW)
+            )
+            return logs.astype(X.dtype, copy=False)
+        # Given the variate u, its partner v is normal with mean ρ u and variance 1 − ρ².
+        u, v, rho = self._from_x(X, self._x_axes), self._from_y(Y, self._y_axes), self.correlations_
+        left = (1 - rho) * (1 + rho)
+        residuals = np.square(v - rho * u) / left - np.square(v)
+        return (-(residuals.sum(axis=1) + np.log(left).sum()) / 2).astype(X.dtype, copy=False)
 
     def score_samples(self, X: Any, y: Any = None) -> Array:
-        """Each row's log p(x, y); or log p(x), with no y."""
-        X = new_rows(self, X)
-        logs = _log_densities(X, self.x_mean_, self._x_root, feature_names(self), "X")
+        """The log density of the values that each row has in both views; or in X, with no y."""
+        logs = self._logs(rows := new_rows(self, X), X_VIEW)
         if y is not None:
-            Y = self._new_y(y)
-            logs += self._ratios(X, Y)
-            logs += _log_densities(Y, self.y_mean_, self._y_root, self._y_names, "y")
-        return logs.astype(X.dtype, copy=False)
+            logs += self.log_likelihood_ratio(X, y) + self._logs(self._new_y(y), Y_VIEW)
+        return logs.astype(rows.dtype, copy=False)
 
     def score(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> float:
         """The weighted mean of `score_samples`."""
@@ -157,11 +162,7 @@ class ProbabilisticCCA(TwoViews):
     def sample(self, n_samples: int = 1, *, random_state: Any = None) -> tuple[Array, Array]:
         """Independent pairs, as X and y. `random_state` replaces the estimator's own."""
         seed, p = sampling_seed(self, n_samples, random_state), len(self.x_mean_)
-        loadings = np.r_[self.x_loadings_, self.y_loadings_]
-        covariance = loadings @ loadings.T
-        covariance[:p, :p] += self.x_noise_covariance_
-        covariance[p:, p:] += self.y_noise_covariance_
-        mean = np.r_[self.x_mean_, self.y_mean_][None]
+        mean, covariance = np.r_[self.x_mean_, self.y_mean_][None], self._covariance()
         rows = kernels.gaussian_sample("tied", np.ones(1), mean, covariance, seed, int(n_samples))[
             0
         ]
@@ -179,47 +180,83 @@ class ProbabilisticCCA(TwoViews):
     def _n_features_out(self) -> int:
         return len(self.correlations_)
 
-    def _regression(self, axes: Array, loadings: Array) -> Array:
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _covariance(self) -> Array:
+        loadings = np.r_[self.x_loadings_, self.y_loadings_]
+        return loadings @ loadings.T + block_diag(
+            self.x_noise_covariance_, self.y_noise_covariance_
+        )
+
+    def _gaussian(self, view: int) -> GaussianModel:
+        if view == BOTH:
+            mean, root = np.r_[self.x_mean_, self.y_mean_], precision_root(self._covariance())
+        else:
+            mean, root = [(self.x_mean_, self._x_root), (self.y_mean_, self._y_root)][view]
+        return "full", np.ones(1), mean[None], root[None], None, None
+
+    def _run(self, kernel: Callable[..., Array], rows: Array, view: int, *arguments: Any) -> Array:
+        names, called = [(feature_names(self), "X"), (self._y_names, "y"), (None, "X or y")][view]
+        wide = rows.astype(np.float64, copy=False)
+        return on_rows(kernel, wide, *arguments, allow_nan=True, names=names, called=called)
+
+    def _logs(self, rows: Array, view: int) -> Array:
+        return self._run(
+            gaussian_scores, rows, view, _has_holes(rows), self._gaussian(view), "log_densities"
+        )
+
+    def _filled(self, rows: Array, view: int) -> Array:
+        """Means are linear in the rows, so each hole's own mean can stand in for it."""
+        if not _has_holes(rows):
+            return rows
+        return self._run(kernels.gaussian_impute, rows, view, self._gaussian(view)).astype(
+            rows.dtype
+        )
+
+    def _joined(self, X: Array, Y: Array) -> Array:
+        for rows, names, called in [(X, feature_names(self), "X"), (Y, self._y_names, "y")]:
+            explain_not_finite(rows, allow_nan=True, names=names, called=called)
+        return np.hstack([X, Y])
+
+    def _gain(self, given: int) -> Array:
+        """The regression of the other view on this one."""
+        axes, loadings = [(self._x_axes, self.y_loadings_), (self._y_axes, self.x_loadings_)][given]
         return (axes * np.sqrt(self.correlations_)) @ loadings.T
 
     def _with_spread(
-        self, mean: Array, loadings: Array, noise: Array, return_std: bool, return_cov: bool
+        self, mean: Array, rows: Array, given: int, return_std: bool, return_cov: bool
     ) -> Any:
         if return_std and return_cov:
             raise ValueError("Ask for one of return_std and return_cov, not both.")
         if not (return_std or return_cov):
             return mean
-        covariance = (noise + (loadings * (1 - self.correlations_)) @ loadings.T).astype(mean.dtype)
+        loadings, noise = [
+            (self.y_loadings_, self.y_noise_covariance_),
+            (self.x_loadings_, self.x_noise_covariance_),
+        ][given]
+        covariance = noise + (loadings * (1 - self.correlations_)) @ loadings.T
+        if _has_holes(rows):
+            # What is unknown of the holes passes through the regression.
+            precision, gain = (
+                kernels.factor_products(self._gaussian(given)[3][0]),
+                self._gain(given),
+            )
+            patterns, which = np.unique(np.isnan(rows), axis=0, return_inverse=True)
+            added = [
+                gain[m].T @ np.linalg.solve(precision[np.ix_(m, m)], gain[m]) for m in patterns
+            ]
+            covariance, each = covariance + added, which.ravel()
+        else:
+            each = None
         if return_cov:
-            return mean, covariance
-        return mean, np.broadcast_to(np.sqrt(covariance.diagonal()), mean.shape).copy()
-
-    def _variates(self, X: Array, Y: Array) -> tuple[Array, Array]:
-        """The canonical variates, which have variance 1."""
-        check_pairs(X, Y)
-        return self._from_x(X, self._x_axes), self._from_y(Y, self._y_axes)
-
-    def _ratios(self, X: Array, Y: Array) -> Array:
-        """Given u, v is normal with mean ρ u and variance 1 − ρ²."""
-        (u, v), rho = self._variates(X, Y), self.correlations_
-        left = (1 - rho) * (1 + rho)
-        residuals = np.square(v - rho * u) / left - np.square(v)
-        return -(residuals.sum(axis=1) + np.log(left).sum()) / 2
+            return mean, (covariance if each is None else covariance[each]).astype(mean.dtype)
+        deviations = np.sqrt(np.einsum("...jj->...j", covariance))
+        deviations = np.tile(deviations, (len(rows), 1)) if each is None else deviations[each]
+        return mean, deviations.reshape(mean.shape).astype(mean.dtype)
 
 
-def _factorised(view: Rows, root: Array, ridge: float) -> tuple[Array, Array]:
-    """The covariance, with its ridge and its floor; and the U with U Uᵀ its inverse."""
-    floors = noise_floors(view.mean, view.variances, view.X.dtype) + ridge * view.variances
-    covariance = kernels.scatter([root * view.deviations], [None], None)
-    (raised,), (factor,), _ = kernels.gaussian_factorize(
-        "full", view.mean[None], covariance[None], floors, covariance.dtype
-    )
-    return raised, factor
-
-
-def _log_densities(X: Array, mean: Array, root: Array, names: Names, called: str) -> Array:
-    model = "full", np.ones(1), mean[None], root[None], None, None
-    rows = X.astype(np.float64, copy=False)
-    return on_rows(
-        kernels.gaussian_scores, rows, False, model, "log_densities", names=names, called=called
-    )
+def _has_holes(*tables: Array) -> bool:
+    return any(kernels.hole_patterns(table).any() for table in tables)
