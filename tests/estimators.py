@@ -201,9 +201,10 @@ def expected_failures(estimator):
         reason = "it takes any estimator with predict_proba for a classifier"
         return {f"check_estimator_sparse_{kind}": reason for kind in ("array", "matrix")}
     is_mixture = hasattr(estimator, "warm_start") or (
-        isinstance(estimator, GaussianAnomalyDetector) and estimator.n_components > 1
+        isinstance(estimator, GaussianAnomalyDetector)
+        and (estimator.n_components > 1 or estimator.gaussianize)
     )
     if not is_mixture:
         return {}
-    reason = "it shuffles the weighted rows, which keeps the law of the start but not the start"
+    reason = "it shuffles the weighted rows, which changes the random start or the folds"
     return {"check_sample_weight_equivalence_on_dense_data": reason}

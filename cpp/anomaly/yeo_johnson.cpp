@@ -21,7 +21,7 @@ void yeo_johnson(const Centred& X, const double* scales, const double* powers, d
           const P x = P::load(rows[i] + j), u = if_nan(x, P{}, x) * P::load(&inverses[j]);
           const P power = if_less(u, P{}, P::all(2) - P::load(&own[j]), P::load(&own[j]));
           const P size = log1p(max(u, P{} - u));
-          const P z = P{packets::generic_expm1((power * size).v)} / power;
+          const P z = P{packets::generic_expm1(min(power * size, P::all(200)).v)} / power;
           if_nan(x, x, if_less(u, P{}, P{} - z, z)).store(Z + (begin + i) * d + j, lanes);
           total += if_nan(x, P{}, (power - P::all(1)) * size - P::load(&logs[j]));
         });

@@ -88,8 +88,9 @@ def test_the_rate_holds_for_rows_that_are_not_gaussian(kind, options, rng):
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 def test_units_constant_columns_and_holes_do_not_move_the_labels(kind, options):
     X, units = with_holes(blobs(2000, 3, 2), 0.1), np.array([1e-7, 1, 1e5])
+    X = X[~np.isnan(X).all(axis=1)]
     plain, moved = (GaussianAnomalyDetector(kind, random_state=0, **options) for _ in range(2))
-    padded = np.c_[X * units, np.full(2000, 0.1)]
+    padded = np.c_[X * units, np.full(len(X), 0.1)]
     assert_allclose(
         moved.fit(padded).decision_function(padded), plain.fit(X).decision_function(X), atol=0.02
     )

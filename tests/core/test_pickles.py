@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
-from estimators import MODELS, outputs
+from estimators import MODELS, outputs, ratings
 from latentx import KMeans
 from latentx._core.estimator import FORMAT_VERSION
 from support import ROOT, assert_identical
@@ -47,5 +47,7 @@ def test_stored_models_open_whole_and_answer_as_they_did(path):
 def fitted_afresh(stored):
     if hasattr(stored, "nodes_"):
         return clone(stored).fit(stored.reconstruct())
+    if hasattr(stored, "recommend"):
+        return clone(stored).fit(*ratings())
     model = next(model for model in MODELS if type(model.estimator) is type(stored))
     return model.fit(model.data())

@@ -1,7 +1,10 @@
 """The factorisations against their equations, planted tastes and real ratings."""
 
+import datetime
+
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -243,3 +246,56 @@ def test_the_default_ridge_for_counts_is_about_the_best_on_movielens(movielens):
         for by in (0.2, 0.5, 2, 5)
     ]
     assert fit.score(*held) > 0.98 * max(other.fit(*train).score(*held) for other in others)
+
+
+def test_ratings_that_are_mostly_five_stars_keep_their_noise(rng):
+    X = rng.permutation(np.argwhere(rng.random((2000, 200)) < 0.05))
+    liking = (
+        rng.normal(size=2000)[X[:, 0]] + rng.normal(size=200)[X[:, 1]] + rng.normal(size=len(X))
+    )
+    y = np.clip(np.round(6 + 0.7 * liking), 1, 5)
+    found, deviations = (
+        CollaborativeFilter(random_state=0).fit(X[4000:], y[4000:]).predict(X[:4000], True)
+    )
+    biases = CollaborativeFilter(0, alpha=5).fit(X[4000:], y[4000:])
+    # Biases and clipping are nearly the true model here.
+    assert rmse(found, y[:4000]) < 1.05 * rmse(biases.predict(X[:4000]), y[:4000])
+    assert np.std((found - y[:4000]) / deviations) < 1.3
+
+
+def test_an_item_that_was_folded_in_follows_its_later_ratings():
+    X, y = [(user, "new") for user in range(60)], np.r_[5, np.ones(59)]
+    in_turn, at_once = (CollaborativeFilter(random_state=0).fit(PAIRS, STARS) for _ in range(2))
+    in_turn.fold_in(X[:1], y[:1]).fold_in(X[1:], y[1:])
+    assert_allclose(in_turn.predict(X), at_once.fold_in(X, y).predict(X))
+
+
+def test_weights_that_are_proportions_mean_the_same_when_folded_in():
+    own, fit = PAIRS[:, 0] == 7, CollaborativeFilter(random_state=0)
+    fit.fit(PAIRS, STARS, sample_weight=1e-3).fold_in(
+        PAIRS[own] + np.r_[99, 0], STARS[own], sample_weight=1e-3
+    )
+    assert_allclose(fit.recommend(106)[1], fit.recommend(7)[1], atol=0.02)
+
+
+@pytest.mark.parametrize("biases", [True, False])
+def test_no_centring_still_fits_ratings_far_from_zero(biases):
+    y = 100 + 0.3 * STARS
+    fit = CollaborativeFilter(center=None, biases=biases, clip=False, max_iter=5000, random_state=0)
+    assert rmse(fit.fit(PAIRS, y).predict(PAIRS), y) < y.std()
+
+
+def test_a_few_huge_counts_do_not_set_the_ridge(rng):
+    R = rng.zipf(1.5, (50, 30)) * (rng.random((50, 30)) < 0.3)
+    fit = CollaborativeFilter(feedback="implicit", confidence=1, random_state=0).fit(R)
+    assert fit.predict(np.argwhere(R)).mean() > 0.4
+
+
+def test_dates_and_tuples_are_ids():
+    days = [datetime.date(2020, 1, day) for day in (1, 2)]
+    fit = CollaborativeFilter(random_state=0).fit(pl.DataFrame({"u": [1, 2], "i": days}), [1, 2])
+    assert fit.is_known([(1, days[0])]).all()
+    assert (
+        fit.fold_in([(("guest", 2), days[0])], [1]).recommend(("guest", 2))[0].tolist() == days[1:]
+    )
+    assert fit.recommend((1, 2), 1)[0].tolist() == [days[1:], days[:1]]

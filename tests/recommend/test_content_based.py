@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.linear_model import Ridge
 
 from estimators import FEATURES, ratings
@@ -99,3 +100,15 @@ def test_items_are_named_by_a_frames_index_and_can_be_added():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@each_form
+def test_neighbours_are_exact_among_features_with_a_large_offset(form, rng):
+    places = np.r_[51.5, -0.1] + 1e-3 * rng.normal(size=(300, 2))
+    fit = ContentBasedRecommender(form(places), scale=False).fit([(0, 0), (0, 1)], [1, 5])
+    assert (fit.similar_items(n=5)[0] == cdist(places, places).argsort()[:, 1:6]).all()
+
+
+def test_added_items_are_numbered_on_from_the_highest():
+    fit = ContentBasedRecommender(FEATURES, item_ids=np.arange(1, 41)).fit(PAIRS + 1, STARS)
+    assert fit.add_items(FEATURES[:2]).items_[-2:].tolist() == [41, 42]

@@ -220,6 +220,8 @@ def test_ids_come_back_as_given_and_unknown_ones_are_told(fitted):
         (PAIRS, None, "Two columns and no y are ambiguous"),
         (np.c_[PAIRS, STARS], STARS, "rows of two ids"),
         (pd.DataFrame({"userId": [1], "item": [2], "stars": [3]}), None, "column of users"),
+        (np.c_[PAIRS, STARS], None, "column of users"),
+        (sparse.bsr_array(np.eye(4)), None, "padding"),
         ([(1, 2), (None, 3)], [1, 2], "missing id in row 1"),
         ([(1, 2), ([1], 3)], [1, 2], "hashable"),
     ],
@@ -270,6 +272,22 @@ def test_ranking_metrics_of_short_lists():
     assert_allclose(ranking_metrics([5, 3, 8, 9], [3], k=4), [0.25, 1, 0.630930], atol=5e-7)
     assert ranking_metrics([5], [0], k=4) == ranking_metrics([[5, None]], [{0}], k=4) == (0, 0, 0)
     assert ranking_metrics([[(1, "a"), (1, "a")], []], [[(1, "a")], []], k=2) == (0.5, 1, 1)
+
+
+def test_ranking_metrics_pair_users_by_key_and_refuse_other_shapes():
+    assert ranking_metrics({0: [1, 2], 1: [3, 4]}, pd.Series({1: {3}, 0: {9}}), 2).recall == 0.5
+    assert ranking_metrics([(1, 2, 3), (4, 5, 6)], [(1,), (4,)], 10**30).ndcg == 1
+    for lists in [([1, 2], [[1]]), ([[1], None], [[1], [2]]), (pd.DataFrame([[1]]), [[1]])]:
+        with pytest.raises(ValueError, match="one such list for each user"):
+            ranking_metrics(*lists)
+
+
+def test_candidates_and_exclusions_are_lists_of_ids(fitted):
+    padded = fitted.recommend([0], 40)[0][0]
+    assert len(fitted.recommend(0, exclude=padded)[0]) == 0
+    for options in [{"candidates": np.arange(40) < 9}, {"exclude": {0: [1]}}]:
+        with pytest.raises(ValueError, match="one list of item ids"):
+            fitted.recommend(0, **options)
 
 
 @given(seed=st.integers(0, 10_000), k=st.integers(1, 12))

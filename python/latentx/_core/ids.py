@@ -33,6 +33,8 @@ def id_array(values: Any, name: str, length: int | None = None) -> Array:
 
 def id_pairs(X: Any, name: str, meaning: str) -> list[Array]:
     """The two columns of a table of ids."""
+    if np.ma.is_masked(X):
+        raise ValueError(f"{name} has a missing id in row {np.nonzero(X.mask)[0][0]}.")
     if isinstance(X, (list, tuple)) and X and all(isinstance(row, (list, tuple)) for row in X):
         shape: tuple[int, ...] = len(X), next((len(row) for row in X if len(row) != 2), 2)
         columns = list(zip(*X, strict=False))
@@ -90,9 +92,12 @@ def joined(first: Array, second: Array) -> Array:
 
 
 def as_objects(ids: Array) -> Array:
-    """NumPy's own cast would make integers of fine dates."""
-    if ids.dtype.kind in "mM":
-        return np.fromiter(ids, object, len(ids))
+    """Dates become Python's if those can hold them. NumPy's cast makes integers of fine ones."""
+    if ids.dtype.kind in "mM" and np.datetime_data(ids.dtype)[0] in ("ns", "ps", "fs", "as"):
+        coarse = ids.astype(f"{ids.dtype.kind}8[us]")
+        return (
+            coarse.astype(object) if (coarse == ids).all() else np.fromiter(ids, object, len(ids))
+        )
     return ids.astype(object, copy=False)
 
 
@@ -133,10 +138,12 @@ def _refuse_lookalikes(places: dict[Any, int], unknown: Array, name: str) -> Non
     """ "7" where 7 is known, or the reverse, is a slip in reading the data and not a new id."""
     for value in unknown.tolist():
         twin: Any = None
-        if isinstance(value, str) and value.isdecimal() and len(value) < 100:
+        if isinstance(value, str) and value.removeprefix("-").isdecimal() and len(value) < 100:
             twin = int(value)
-        elif isinstance(value, (int, np.integer)):
-            twin = str(value)
+        elif isinstance(value, (int, np.integer)) or (
+            isinstance(value, float) and value.is_integer()
+        ):
+            twin = str(int(value))
         if twin in places:
             raise ValueError(
                 f"{name} has the id {value!r}, which is unknown, but {twin!r} is known. Give ids "

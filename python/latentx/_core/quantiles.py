@@ -25,3 +25,9 @@ def column_quantiles(X: Array, shares: list[float], weights: Array | None) -> Ar
         seen = ~np.isnan(column)
         found.append(quantiles(column[seen], shares, None if weights is None else weights[seen]))
     return np.array(found, np.float64).T
+
+
+def is_spread_out(X: Array, medians: Array, weights: Array | None) -> Array:
+    """Which columns have no one value in over half of the rows that have them."""
+    tied, seen = (np.average(cells, 0, weights) for cells in (np.equal(X, medians), ~np.isnan(X)))
+    return tied <= seen / 2

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 from sklearn.exceptions import ConvergenceWarning
 
 from .._core import em, settings
-from .._core.algebra import inverse_or_zero
+from .._core.algebra import inverse_or_zero, precision_root
 from .._core.backend import kernels
 from .._core.holes import gaussian_scores, whole_or_holed
 from .._core.inputs import effective_count, near_one, total_weight
-from .._core.scale import column_spread
+from .._core.scale import Spread, column_spread
 from .._core.types import Array, GaussianModel, Names
 from ..mixture.gaussian import GaussianMixture
 
@@ -30,13 +31,17 @@ class Density(NamedTuple):
     covariances: Array
     #: U, with U Uᵀ the precision.
     factors: Array
+    #: The mean part of each column in the squared distance: 1, or less if it is redundant.
+    typical: Array
 
     def model(self) -> GaussianModel:
         return self.covariance_type, self.weights, self.means, self.factors, None, None
 
     def component(self, k: Any) -> "Density":
         """With its weight, and so with less than all the mass."""
-        return Density(self.covariance_type, *(part[k : k + 1] for part in self[1:]))
+        parts = self.weights, self.means, self.covariances, self.factors
+        weights, means, covariances, factors = (part[k : k + 1] for part in parts)
+        return self._replace(weights=weights, means=means, covariances=covariances, factors=factors)
 
     def scores(self, X: Array, output: str = "log_densities", names: Names = None) -> Array:
         return whole_or_holed(gaussian_scores, X, self.model(), output, names=names)
@@ -60,7 +65,9 @@ class Density(NamedTuple):
             scores, holed = self.scores(X, names=names), np.flatnonzero(kernels.hole_patterns(X))
         rows, used = X[holed], map(self.component, np.flatnonzero(self.weights))
         at_modes = [part.scores(kernels.gaussian_impute(rows, part.model())) for part in used]
-        scores[holed] = np.logaddexp.reduce(at_modes) - np.isnan(rows).sum(axis=1) / 2
+        scores[holed] = (
+            np.logaddexp.reduce(at_modes) - np.einsum("ij,j->i", np.isnan(rows), self.typical) / 2
+        )
         return scores
 
     def distances(self, X: Array) -> Array:
@@ -71,12 +78,23 @@ class Density(NamedTuple):
 
 class Fitted(NamedTuple):
     density: Density
-    #: The mean squared distance of the rows: the number of directions in which they vary.
-    dimension: float
     #: The share by which correlations were shrunk toward 0.
     shrinkage: float
-    #: The number of rows that the weights stand for.
+    #: The number of rows that the weights stand for, less an allowance for holes.
     n_rows: float
+
+    @property
+    def dimension(self) -> float:
+        """The mean squared distance of the rows: the number of directions in which they vary."""
+        return max(float(self.density.typical.sum()), 1)
+
+    def is_thin(self) -> bool:
+        """Whether there are too few rows for the parameters to count as known."""
+        K, d = self.density.means.shape
+        d = d if self.shrinkage else self.dimension
+        return self.n_rows < 100 * K * (
+            d if self.density.covariance_type == "full" else math.sqrt(d)
+        )
 
 
 @dataclass
@@ -87,52 +105,63 @@ class DensityFit:
     random_state: Any
     names: Names
 
-    def __call__(self, X: Array, weights: Array | None) -> Fitted:
+    def __call__(self, X: Array, weights: Array | None, spread: Spread | None = None) -> Fitted:
         count, d, scaled = effective_count(weights, len(X)), X.shape[1], near_one(weights)
-        means, variances, n_missing = column_spread(
+        means, variances, n_missing = spread or column_spread(
             X, scaled, each=True, allow_nan=True, names=self.names
         )
         floors, live = _floors(means, variances, X.dtype), variances > 0
         if self.covariance_type == "full":
             settings.check_memory(64.0 * self.n_components * d * d, "Covariances", "Use 'diag'.")
+        is_full, seen = self.covariance_type == "full", np.ones(d)
+        if n_missing.any():
+            seen = np.average(~np.isnan(X), 0, scaled)
+        # A correlation needs both of its columns.
+        n_rows = max(count * seen.mean() ** (1 + is_full), 2)
         if self.n_components > 1:
-            is_thin = count < _ENOUGH_ROWS * self.n_components * (
-                d if self.covariance_type == "full" else 2
-            )
-            fit = self._mixture(
-                X, weights, floors, n_init=3, covariance_prior="auto" if is_thin else None
-            )
-            parts = fit.weights_, fit.means_, fit.covariances_, fit.precisions_cholesky_
-            density = Density(self.covariance_type, *(part.astype(np.float64) for part in parts))
-            return Fitted(density, float(live.sum()), 0.0, count)
-        if self.covariance_type == "diag":
-            spreads = np.where(live, variances, floors)[None]
-            return Fitted(
-                Density("diag", np.ones(1), means[None], spreads, spreads**-0.5),
-                float(live.sum()),
-                0.0,
-                count,
-            )
+            return Fitted(self._mixed(X, weights, floors, n_rows), 0.0, n_rows)
+        widening = _widening(count * seen, seen)
+        if not is_full:
+            spreads = np.where(live, variances * widening, floors)[None]
+            density = Density("diag", np.ones(1), means[None], spreads, spreads**-0.5, 1.0 * live)
+            return Fitted(density, 0.0, n_rows)
 
         if n_missing.any():
-            fit = self._mixture(X.astype(np.float64, copy=False), weights, floors * 1e-3, tol=1e-6)
+            # With few complete rows the likelihood has no maximum, and EM would collapse.
+            n_complete = count * np.average(kernels.hole_patterns(X) == 0, weights=scaled)
+            prior = {"covariance_prior": "auto", "prior_strength": 1 + d * (1 - seen.mean())}
+            options = prior if n_complete < _ENOUGH_ROWS * d else {}
+            fit = self._mixture(
+                X.astype(np.float64, copy=False), weights, floors * 1e-3, tol=1e-6, **options
+            )
             means, covariance = fit.means_[0], fit.covariances_[0]
         else:
             covariance = kernels.scatter([X], [means], scaled) / total_weight(scaled, len(X))
         units = np.sqrt(np.where(live, covariance.diagonal(), floors))
         plain = covariance * np.outer(live / units, live / units)
         share = (
-            _shrinkage(plain, count) if isinstance(self.shrinkage, str) else float(self.shrinkage)
+            _shrinkage(plain, n_rows) if isinstance(self.shrinkage, str) else float(self.shrinkage)
         )
         shrunk = (1 - share) * plain
-        np.fill_diagonal(shrunk, 1)
+        np.fill_diagonal(shrunk, np.where(live, widening, 1))
         covariance = kernels.floor_eigenvalues(shrunk, _FLOOR) * np.outer(units, units)
-        factors = kernels.gaussian_factorize(
-            "full", means[None], covariance[None], np.zeros(d), covariance.dtype
-        )[1]
-        dimension = (kernels.factor_products(factors[0] * units[:, None]) * plain).sum()
-        density = Density("full", np.ones(1), means[None], covariance[None], factors)
-        return Fitted(density, float(dimension), share, count)
+        factor = precision_root(covariance)
+        typical = (kernels.factor_products(factor * units[:, None]) * plain).sum(axis=1)
+        density = Density("full", np.ones(1), means[None], covariance[None], factor[None], typical)
+        return Fitted(density, share, n_rows)
+
+    def _mixed(self, X: Array, weights: Array | None, floors: Array, n_rows: float) -> Density:
+        is_full = self.covariance_type == "full"
+        is_thin = n_rows < _ENOUGH_ROWS * self.n_components * (X.shape[1] if is_full else 2)
+        fit = self._mixture(
+            X, weights, floors, n_init=3, covariance_prior="auto" if is_thin else None
+        )
+        parts = fit.weights_, fit.means_, fit.covariances_, fit.precisions_cholesky_
+        shares, means, covariances, factors = (part.astype(np.float64) for part in parts)
+        # The rows do not vary by the part of a covariance that is its floor.
+        precisions = np.square(factors).sum(axis=2) if is_full else np.square(factors)
+        typical = np.maximum(1 - floors * (shares @ precisions), 0)
+        return Density(self.covariance_type, shares, means, covariances, factors, typical)
 
     def _mixture(
         self, X: Array, weights: Array | None, floors: Array, **options: Any
@@ -171,6 +200,14 @@ def _floors(means: Array, variances: Array, dtype: np.dtype[Any]) -> Array:
     )
     rounding = np.square(16 * float(np.finfo(dtype).eps) * means)
     return np.where(variances > 0, _FLOOR * variances, np.maximum(_FLOOR * scales, rounding))
+
+
+def _widening(counts: Array, seen: Array) -> Array:
+    """For a column that few rows have: what puts the normal's 1% tails at those of its t."""
+    df = np.maximum(counts - 1, 1)
+    return np.where(
+        (counts < 30) & (seen < 0.5), np.square(stdtrit(df, 0.005) / 2.576) * (df + 2) / df, 1
+    )
 
 
 def _shrinkage(correlations: Array, n: float) -> float:

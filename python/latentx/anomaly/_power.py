@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core.backend import kernels
 from .._core.inputs import effective_count
-from .._core.quantiles import column_quantiles
+from .._core.quantiles import column_quantiles, is_spread_out
 from .._core.types import Array
 
 #: Outside 0 to 2 the transform does not reach every number, and the density would lose mass.
@@ -21,7 +21,8 @@ class PowerTransform(NamedTuple):
 
     def forward(self, X: Array) -> tuple[Array, Array]:
         """In float64, with each row's log Jacobian."""
-        return kernels.yeo_johnson(X, *self)
+        # So that a constant column stays at 0 in either precision.
+        return kernels.yeo_johnson(X, self.origins.astype(X.dtype), self.scales, self.powers)
 
     def inverse(self, Z: Array) -> Array:
         p = np.where(Z < 0, 2 - self.powers, self.powers)
@@ -44,12 +45,12 @@ def fit_power_transform(X: Array, weights: Array | None) -> PowerTransform:
     X = np.where(np.isnan(X).all(axis=0), least, X)
     low, middle, high = column_quantiles(X, [0.25, 0.5, 0.75], weights)
     # A power could only pile up the density on a column that is mostly one value.
-    is_free = (low < middle) & (middle < high)
+    is_free = is_spread_out(X, middle, weights) & (low < high)
     unit = np.where(is_free, high - low, np.where(most > least, most - least, 1))
 
     best, n = np.array([middle, unit, np.ones(len(unit))]), effective_count(weights, len(X))
-    # A transform must gain more than chance would: about a unit for each of its parameters.
-    top = _log_likelihoods(X, weights, *best) + 3 / n
+    # A transform must gain more than the best of several would by chance.
+    top = _log_likelihoods(X, weights, *best) + (5 + 1.5 * np.log(n)) / n
     # Values that tie at an end would do the same at a small scale.
     tied = [np.average(np.equal(X, end), 0, weights) > max(0.01, 1.5 / n) for end in (least, most)]
     choices = [(middle, unit)] + [

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from .._core.inputs import effective_count
-from .._core.quantiles import column_quantiles, quantiles
+from .._core.quantiles import column_quantiles, is_spread_out, quantiles
 from .._core.types import Array
 from ._density import DensityFit
 
@@ -20,22 +20,22 @@ def normal_rows(X: Array, weights: Array | None, fit: DensityFit) -> Array:
     """
     low, middle, high = column_quantiles(X, [0.25, 0.5, 0.75], weights)
     # The closest rows would all share the value of a column that is mostly one value.
-    if not (spread := (low < middle) & (middle < high)).any():
+    if not (spread := is_spread_out(X, middle, weights) & (low < high)).any():
         spread = low < high
     if not spread.any():
         return np.ones(len(X), bool)
     X, fit = X[:, spread].astype(np.float64), replace(fit, names=None)
     standardised = (X - middle[spread]) / (high - low)[spread]
-    distances = np.nansum(np.square(np.clip(standardised, -1e100, 1e100)), axis=1)
-    if effective_count(weights, len(X)) < 10 * X.shape[1] * fit.n_components:
-        # Among so few, a row that is left out is far from the others for that reason alone.
-        fit = replace(fit, covariance_type="diag")
+    distances = np.nan_to_num(np.square(np.clip(standardised, -1e100, 1e100)), nan=0.55).sum(axis=1)
+    # Among few rows, one that is left out of a full covariance is far out for that reason alone.
+    is_thin = effective_count(weights, len(X)) < 10 * X.shape[1] * fit.n_components
+    fit = replace(fit, covariance_type="diag" if is_thin else "full")
 
     def measured(kept: Array) -> tuple[Array, float]:
         # A column that none of these rows has is measured on them all.
         rows = np.where(np.isnan(X[kept]).all(axis=0), middle[spread], X[kept])
         found = fit(rows, None if weights is None else weights[kept])
-        return found.density.distances(X), max(found.dimension, 1)
+        return found.density.distances(X), found.dimension
 
     # A mixture must not lose a small cluster.
     share, kept = 0.6 if fit.n_components == 1 else 0.9, np.zeros(len(X), bool)

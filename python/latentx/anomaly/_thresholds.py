@@ -11,6 +11,7 @@ from .._core.types import Array
 from ._density import Fitted
 
 _ENOUGH_ALARMS = 400
+_MOST_WIDENING = 10
 
 
 class Threshold(NamedTuple):
@@ -20,38 +21,49 @@ class Threshold(NamedTuple):
     recall: float
 
 
-def gaussian_threshold(
-    fit: Fitted, X: Array, weights: Array | None, rate: float, trusted: bool
-) -> float:
+def gaussian_threshold(fit: Fitted, X: Array, weights: Array | None, rate: float) -> float:
     """The χ² quantile of one Gaussian. It is wider if few rows leave the parameters in doubt, and
-    gives way to the rows' own quantile if they show it to be wrong, unless it is `trusted`.
+    gives way to the rows' own quantile if they show it to be wrong.
     """
-    density, n, d = fit.density, fit.n_rows, max(fit.dimension, 1)
-    limit, peak = float(chdtri(d, rate)), float(density.peaks()[0])
-    live = max(X.shape[1] if fit.shrinkage else d, 1)
-    if n < 100 * (live if density.covariance_type == "full" else math.sqrt(live)):
-        distances = _left_out_distances(fit, X)
-        # The cube root of a squared distance is close to normal (Wilson and Hilferty).
-        low, middle, high = np.cbrt(quantiles(distances, [0.25, 0.5, 0.75], weights))
-        deviation = max((high - low) / 1.349, middle * math.sqrt(2 / 9 / live))
-        limit = max(limit, (middle - deviation * stdtrit(max(n - 1, 1), rate)) ** 3)
-    elif trusted:
+    density, limit = fit.density, float(chdtri(fit.dimension, rate))
+    peak = float(density.peaks()[0])
+    if fit.is_thin():
+        return peak - _predicted_limit(fit, _left_out_distances(fit, X), weights, rate, limit) / 2
+    # So many rows tell a wrong rate as well as all would. An odd stride meets few cycles.
+    some = slice(None, None, int(len(X) * rate / _ENOUGH_ALARMS) | 1)
+    flagged, shares = density.distances(X[some]) > limit, None if weights is None else weights[some]
+    if _is_plausible(flagged, shares, fit.n_rows * len(flagged) / len(X), rate):
         return peak - limit / 2
-    else:
-        # So many rows tell a wrong rate as well as all would. An odd stride meets few cycles.
-        some = slice(None, None, int(len(X) * rate / _ENOUGH_ALARMS) | 1)
-        distances = density.distances(X[some])
-        if _is_plausible(
-            distances > limit,
-            None if weights is None else weights[some],
-            n * len(distances) / len(X),
-            rate,
-        ):
-            return peak - limit / 2
-        return empirical_threshold(density.completed_scores(X), weights, rate)
-    if trusted or _is_plausible(distances > limit, weights, n, rate):
-        return peak - limit / 2
-    return peak + empirical_threshold(-distances / 2, weights, rate)
+    return empirical_threshold(density.completed_scores(X), weights, rate)
+
+
+def held_out_threshold(
+    fit: Fitted, scores: Array, held_out: Array, weights: Array | None, rate: float
+) -> float:
+    """From the rows' scores, and those that they have under fits to other rows."""
+    # Where the peak would be, if the scores were those of a Gaussian.
+    peak = float(quantiles(scores, 0.5, weights) + chdtri(fit.dimension, 0.5) / 2)
+    return (
+        peak
+        - _predicted_limit(
+            fit, 2 * (peak - held_out), weights, rate, float(chdtri(fit.dimension, rate))
+        )
+        / 2
+    )
+
+
+def _predicted_limit(
+    fit: Fitted, distances: Array, weights: Array | None, rate: float, least: float
+) -> float:
+    """The cube root of a squared distance is close to normal (Wilson and Hilferty)."""
+    low, middle, high = np.cbrt(quantiles(distances, [0.25, 0.5, 0.75], weights))
+    width = fit.density.means.shape[1] if fit.shrinkage else fit.dimension
+    deviation = max((high - low) / 1.349, middle * math.sqrt(2 / 9 / width))
+    limit = max(least, float(middle - deviation * stdtrit(fit.n_rows - 1, rate)) ** 3)
+    if _is_plausible(distances > limit, weights, fit.n_rows, rate):
+        return limit
+    # A row that alone varies in some column is without limit far from the others.
+    return min(-empirical_threshold(-distances, weights, rate), _MOST_WIDENING * limit)
 
 
 def _is_plausible(flagged: Array, weights: Array | None, n: float, rate: float) -> bool:
@@ -77,6 +89,9 @@ def _left_out_distances(fit: Fitted, X: Array) -> Array:
     # By Sherman and Morrison's formula, with an allowance for the variances that it shrinks toward.
     inside = density.distances(X.astype(np.float64, copy=False))
     outside = n * inside / np.maximum(n - 1 - (1 - fit.shrinkage) * inside, 1e-6)
+    # No eigenvalue of the shrunk correlations is under the shrinkage.
+    plain = np.nansum(np.square(X - density.means) / density.covariances[0].diagonal(), axis=1)
+    outside = np.minimum(outside, np.maximum(inside, plain / max(fit.shrinkage, 0.02)))
     return outside * (1 + (fit.shrinkage > 0) * 3 / max(n - 4, 1))
 
 
@@ -95,6 +110,8 @@ def anomaly_flags(y: Any, n_rows: int) -> Array:
         raise ValueError(
             "y must hold 0 and 1, or booleans, with 1 for an anomaly; or 1 and -1, with -1 for one."
         )
+    if n_rows == 0:
+        raise ValueError("There are no rows.")
     if labels.min() == labels.max():
         raise ValueError(
             f"Every label is {labels[0]:g}, but y needs both normal rows and anomalies."
@@ -105,6 +122,7 @@ def anomaly_flags(y: Any, n_rows: int) -> Array:
 def best_threshold(scores: Array, flags: Array, weights: Array | None, beta: float) -> Threshold:
     """Of those with the best Fβ, the one that flags fewest. It is midway between two scores."""
     order = scores.argsort()
+    order = order if weights is None else order[weights[order] > 0]
     scores, flags = scores[order].astype(np.float64), flags[order]
     weights = np.ones(len(order)) if weights is None else weights[order]
     cuts = np.flatnonzero(np.r_[scores[1:] > scores[:-1], True])

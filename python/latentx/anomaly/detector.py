@@ -1,12 +1,13 @@
 """Anomaly detection by a Gaussian density."""
 
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import OutlierMixin
 
 from .._core import settings
-from .._core.diagnosis import on_rows
+from .._core.diagnosis import column_name, on_rows
 from .._core.estimator import Estimator, atomic, public
 from .._core.inputs import (
     check_enough_rows,
@@ -18,10 +19,10 @@ from .._core.inputs import (
     training_rows,
     weighted_mean,
 )
-from .._core.scale import column_spread
+from .._core.scale import Spread, column_spread
 from .._core.tables import Table
 from .._core.types import Array
-from ._density import Density, DensityFit
+from ._density import Density, DensityFit, Fitted
 from ._explanation import explanation
 from ._power import PowerTransform, fit_power_transform
 from ._robust import normal_rows
@@ -31,6 +32,7 @@ from ._thresholds import (
     best_threshold,
     empirical_threshold,
     gaussian_threshold,
+    held_out_threshold,
 )
 
 
@@ -109,10 +111,17 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
         self._check_settings()
         X, names = training_rows(self, X), feature_names(self)
         weights = check_weights(sample_weight, len(X))
-        if self.robust or self.gaussianize or weights is not None:
-            # A bad cell is named here, while its row still has its number.
-            column_spread(X, near_one(weights), each=False, allow_nan=True, names=names)
+        # A bad cell is named here, while its row still has its number.
+        spread = column_spread(X, near_one(weights), each=True, allow_nan=True, names=names)
         counted = np.ones(len(X), bool) if weights is None else weights > 0
+        if spread.n_missing.any():
+            seen = ~np.isnan(X) & counted[:, None]
+            counted = seen.any(axis=1)
+            if (lone := seen.sum(axis=0) == 1).any() and counted.sum() > 1:
+                raise ValueError(
+                    f"X has only one value in {column_name(names, lone.argmax())}, which shows no "
+                    "spread. Drop that column."
+                )
         X, weights = _kept(X, weights, counted)
         if len(X) == 1:
             raise ValueError("X has 1 sample, but a variance needs at least 2 rows.")
@@ -121,23 +130,30 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
         fit = DensityFit(
             self.covariance_type, int(self.n_components), self.shrinkage, self.random_state, names
         )
-        self._power = tuple(fit_power_transform(X, weights)) if self.gaussianize else None
         self.support_: Array | None = None
         if self.robust:
-            counted[counted] = normal = normal_rows(self._transformed(X)[0], weights, fit)
+            normal = normal_rows(X, weights, fit)
+            # A transform of all the rows would draw the anomalies in. It starts from those that are
+            # normal as they stand, and takes back the tails that it straightens.
+            for _ in range(3 * self.gaussianize):
+                normal = normal_rows(
+                    fit_power_transform(*_kept(X, weights, normal)).forward(X)[0], weights, fit
+                )
+            counted[counted] = normal
             (X, weights), self.support_ = _kept(X, weights, normal), counted
-            self._power = tuple(fit_power_transform(X, weights)) if self.gaussianize else None
-        found = fit(self._transformed(X)[0], weights)
-        self._kind, self.weights_, self.means_, self.covariances_, self._factors = found.density
-        self.shrinkage_, self.powers_ = found.shrinkage, self._power and self._power[2]
-        if self.gaussianize or self.n_components > 1:
-            self.threshold_ = empirical_threshold(
-                self._completed(X), weights, self.false_alarm_rate
+        is_as_given = counted.all() and not self.gaussianize
+        found, rate = (
+            self._fit_density(X, weights, fit, spread if is_as_given else None),
+            self.false_alarm_rate,
+        )
+        if not self.gaussianize and self.n_components == 1:
+            self.threshold_ = gaussian_threshold(found, X, weights, rate)
+        elif found.is_thin() and len(X) >= 2 * self.n_components + 2:
+            self.threshold_ = held_out_threshold(
+                found, self._completed(X), self._held_out(X, weights, fit), weights, rate
             )
         else:
-            self.threshold_ = gaussian_threshold(
-                found, X, weights, self.false_alarm_rate, self.robust
-            )
+            self.threshold_ = empirical_threshold(self._completed(X), weights, rate)
         return self
 
     def select_threshold(
@@ -151,7 +167,7 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
         settings.check_positive("beta", beta)
         scores = self._completed(new_rows(self, X))
         flags, weights = anomaly_flags(y, len(scores)), check_weights(sample_weight, len(scores))
-        found = best_threshold(scores, flags, weights, float(beta))
+        found = best_threshold(scores, flags, weights, min(float(beta), 1e50))
         self.threshold_ = found.threshold
         return found
 
@@ -161,7 +177,7 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
         if self._power is None:
             return self._density().scores(X, names=feature_names(self))
         Z, logs = self._transformed(X)
-        return (self._density().scores(Z) + logs).astype(X.dtype, copy=False)
+        return _like(X, self._density().scores(Z) + logs)
 
     def decision_function(self, X: Any) -> Array:
         """`score_samples` less `threshold_`, which is negative for an anomaly.
@@ -221,8 +237,28 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
         tags.input_tags.allow_nan = True
         return tags
 
+    def _fit_density(
+        self, X: Array, weights: Array | None, fit: DensityFit, spread: Spread | None = None
+    ) -> Fitted:
+        self._power = tuple(fit_power_transform(X, weights)) if self.gaussianize else None
+        found = fit(self._transformed(X)[0], weights, spread)
+        self._kind, self.weights_, self.means_, self.covariances_, *self._others = found.density
+        self.shrinkage_, self.powers_ = found.shrinkage, self._power and self._power[2]
+        return found
+
+    def _held_out(self, X: Array, weights: Array | None, fit: DensityFit) -> Array:
+        """Each row's score under a fit to the four fifths of the rows that it is not among."""
+        folds, scores, part = np.arange(len(X)) % 5, np.empty(len(X)), copy(self)
+        for fold in np.unique(folds):
+            rows, own = _kept(X, weights, folds != fold)
+            part._fit_density(
+                np.where(np.isnan(rows).all(axis=0), np.fmax.reduce(X), rows), own, fit
+            )
+            scores[folds == fold] = part._completed(X[folds == fold])
+        return scores
+
     def _density(self) -> Density:
-        return Density(self._kind, self.weights_, self.means_, self.covariances_, self._factors)
+        return Density(self._kind, self.weights_, self.means_, self.covariances_, *self._others)
 
     def _transformed(self, X: Array) -> tuple[Array, Array | float]:
         """With each row's log Jacobian."""
@@ -241,7 +277,7 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
             # A hole has the Jacobian of its column's typical value.
             typical = PowerTransform(*self._power).inverse(self.weights_ @ self.means_)
             logs = self._transformed(np.where(holes, typical, X))[1]
-        return (scores + logs).astype(X.dtype, copy=False)
+        return _like(X, scores + logs)
 
     def _check_settings(self) -> None:
         settings.check_choice("covariance_type", self.covariance_type, "diag", "full")
@@ -255,6 +291,10 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
             raise ValueError(f"false_alarm_rate must be below 1, not {self.false_alarm_rate}.")
         if not isinstance(self.shrinkage, str) and self.shrinkage > 1:
             raise ValueError(f"shrinkage must be from 0 to 1, not {self.shrinkage}.")
+
+
+def _like(X: Array, scores: Array) -> Array:
+    return scores if X.dtype == scores.dtype else np.maximum(scores, -1e38).astype(X.dtype)
 
 
 def _kept(X: Array, weights: Array | None, kept: Array) -> tuple[Array, Array | None]:

@@ -32,7 +32,7 @@ def anomaly_split(X: Any, y: Any, *, random_state: Any = None) -> tuple[Any, Any
     >>> [len(part) for part in anomaly_split(np.ones((104, 2)), np.arange(104) < 4)]
     [60, 22, 22, 22, 22]
     """
-    flags = anomaly_flags(y, len(X))
+    flags = anomaly_flags(y, X.shape[0] if hasattr(X, "shape") else len(X))
     with RandomStream(random_state) as stream:
         normal, anomalous = (stream.permutation(np.flatnonzero(kind)) for kind in (~flags, flags))
     if len(normal) < 4 or len(anomalous) < 2:

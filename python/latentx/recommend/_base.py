@@ -1,6 +1,7 @@
 """Serving: what every recommender does once it has a vector for each user and item."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,27 +10,25 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from .._core import settings
-from .._core.algebra import inverse_or_zero
 from .._core.estimator import Estimator
 from .._core.frames import is_frame
 from .._core.ids import as_objects, id_array, id_pairs, joined, locate, lookup_of
 from .._core.types import Array, Table
 from ._catalogue import (
     Stored,
-    best_items,
     catalogue_of,
     paired_dots,
     restored,
+    shortlists,
     squared_lengths,
     stored,
 )
+from ._likeness import Likeness
 from ._ratings import Grouped, by_user
 from ._reading import PAIRS, Triples, read_ratings
 from .metrics import RankingMetrics, from_hits
 
 USERS, ITEMS = 0, 1
-#: Ranked beyond those asked for, in case float32 has swapped the last few.
-_SPARE = 2
 
 
 class Recommender(RegressorMixin, Estimator, ABC):
@@ -96,30 +95,18 @@ class Recommender(RegressorMixin, Estimator, ABC):
 
         The arguments and the results are as for `recommend`, but an unknown item is an error.
         """
+        items = list(items) if isinstance(items, Iterator) else items
         rows, is_flat = self._asked(ITEMS, items, "items")
         settings.check_choice("metric", metric, "euclidean", "cosine")
         if (unknown := rows == len(self.items_)).any():
             given = items if is_flat else id_array(items, "items")[[unknown.argmax()]].tolist()[0]
             raise ValueError(f"The item {given!r} is unknown, so nothing is similar to it.")
-        is_cosine, queries = metric == "cosine", self._item_vectors(rows)
-        scales = inverse_or_zero(np.sqrt(self._squares)) if is_cosine else None
-        offsets = 0 * self._squares if is_cosine else -self._squares / 2
-        tiers = self._tiers(offsets, self._least_ratings[1], min_ratings, candidates, exclude)
-        itself = np.arange(len(rows)), np.arange(1, len(rows) + 1), rows
-        best = self._best(queries, scales, tiers, itself, n)
-
-        scores = np.empty(best.shape, self._squares.dtype)
-        for place, others in enumerate(np.maximum(best, 0).T):
-            vectors = self._item_vectors(others)
-            if scales is None:
-                scores[:, place] = -np.sqrt(squared_lengths(vectors - queries))
-            else:
-                each = np.arange(len(rows), dtype=np.int32)
-                scores[:, place] = (
-                    paired_dots(queries, vectors, each, each) * scales[rows] * scales[others]
-                )
-        ids, scores = self._listed(best, scores, n, is_flat)
-        return ids, scores if is_cosine else -scores
+        likeness = Likeness(self._item_vectors, self._squares, metric == "cosine")
+        tiers = self._tiers(
+            np.zeros(len(self.items_)), self._least_ratings[1], min_ratings, candidates, exclude
+        )
+        ids, scores = self._listed(*likeness.nearest(rows, self._catalogue, tiers, n), n, is_flat)
+        return ids, scores if likeness.is_cosine else 0 - scores
 
     def evaluate(
         self, X: Any, y: Any = None, *, k: int = 10, min_rating: float | None = None
@@ -134,6 +121,9 @@ class Recommender(RegressorMixin, Estimator, ABC):
         held = self._read(X, y, None)
         if min_rating is not None:
             held.keep(held.values >= settings.check_numbers("min_rating", min_rating, ()))
+        return self._evaluated(held, int(k))
+
+    def _evaluated(self, held: Triples, k: int) -> RankingMetrics:
         users, (_, places) = (
             self._locate(USERS, held.user_ids, "X"),
             self._extended(ITEMS, held.item_ids),
@@ -150,9 +140,9 @@ class Recommender(RegressorMixin, Estimator, ABC):
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """R² on ratings in any form of `fit`; with implicit feedback, nDCG at 10."""
         check_is_fitted(self)
-        if self._is_implicit():
-            return self.evaluate(X, y).ndcg
         held = self._read(X, y, sample_weight)
+        if self._is_implicit():
+            return self._evaluated(held, 10).ndcg
         users, items = (
             self._locate(USERS, held.user_ids, "X"),
             self._locate(ITEMS, held.item_ids, "X"),
@@ -200,7 +190,9 @@ class Recommender(RegressorMixin, Estimator, ABC):
         self._check_columns(X)
         return read_ratings(X, y, sample_weight, implicit=self._is_implicit())
 
-    def _merged(self, X: Any, y: Any, sample_weight: Any) -> tuple[Triples, Grouped]:
+    def _merged(
+        self, X: Any, y: Any, sample_weight: Any, unit: float = 1.0
+    ) -> tuple[Triples, Grouped]:
         """New ratings, numbered among ids that now include theirs; and all the ratings by user."""
         check_is_fitted(self)
         new, old = self._read(X, y, sample_weight), Grouped(*self._ratings)
@@ -209,7 +201,7 @@ class Recommender(RegressorMixin, Estimator, ABC):
             self._extended(ITEMS, new.item_ids),
         )
         new.users, new.items = rows[new.users], columns[new.items]
-        weights = None
+        weights, new.weights = None, None if new.weights is None else unit * new.weights
         if new.weights is not None or old.weights is not None:
             weights = np.concatenate(
                 [np.ones(len(p.values)) if p.weights is None else p.weights for p in (old, new)]
@@ -258,8 +250,9 @@ class Recommender(RegressorMixin, Estimator, ABC):
             return np.arange(len((self.users_, self.items_)[side]), dtype=np.int32), False
         is_one = isinstance(ids, (str, bytes)) or not np.iterable(ids)
         if isinstance(ids, (tuple, frozenset)) and isinstance(lookup := self._lookups[side], dict):
-            is_one = isinstance(next(iter(lookup), None), type(ids)) and not isinstance(
-                next(iter(ids), None), type(ids)
+            # It is several ids only if it is no id itself, and holds one that is known.
+            is_one = all(isinstance(v, Hashable) for v in ids) and (
+                ids in lookup or not any(v in lookup for v in ids)
             )
         if is_one and isinstance(ids, np.ndarray):
             ids = ids[()]
@@ -283,8 +276,19 @@ class Recommender(RegressorMixin, Estimator, ABC):
         """The offsets with −∞ for items that may not be offered: at first, and in short lists."""
         allowed = np.full(len(offsets) + 1, candidates is None)
         for ids, name in [(candidates, "candidates"), (exclude, "exclude")]:
-            if ids is not None:
-                allowed[self._asked(ITEMS, ids, name)[0]] = name == "candidates"
+            if ids is None:
+                continue
+            if isinstance(ids, Mapping) or str(getattr(ids, "dtype", "")).lower().startswith(
+                "bool"
+            ):
+                raise ValueError(
+                    f"{name} must be one list of item ids, for all who are asked about."
+                )
+            if isinstance(ids, list) or (
+                isinstance(ids, np.ndarray) and ids.dtype.kind == "O" and ids.ndim == 1
+            ):
+                ids = [value for value in ids if value is not None]
+            allowed[self._asked(ITEMS, ids, name)[0]] = name == "candidates"
         if min_ratings is not None:
             settings.check_amount("min_ratings", min_ratings)
             allowed[:-1] &= self._item_counts >= min_ratings
@@ -300,26 +304,11 @@ class Recommender(RegressorMixin, Estimator, ABC):
         starts, items = self._ratings[:2]
         begins = starts[users]
         seen = begins, begins if include_seen else starts.take(users + 1, mode="clip"), items
-        best = self._best(restored(self._tables[USERS])[users], None, tiers, seen, n)
+        best = shortlists(
+            restored(self._tables[USERS])[users], self._catalogue, None, tiers, seen, n
+        )
         scores = self._scores(users.repeat(best.shape[1]), np.maximum(best, 0).ravel())
         return best, scores.reshape(best.shape)
-
-    def _best(
-        self, queries: Table, scales: Array | None, tiers: list[Array], seen: Any, n: int
-    ) -> Array:
-        settings.check_count("n", n, 1)
-        size = min(int(n) + _SPARE, len(self.items_))
-        settings.check_memory(
-            40.0 * queries.shape[0] * size, "The lists", "Lower n, or ask for fewer."
-        )
-        if queries.shape[0] == 0:
-            return np.empty((0, size), np.int32)
-        best = best_items(queries, self._catalogue, scales, tiers[0], seen, size)
-        if len(tiers) > 1 and (last := best[:, min(n, size) - 1]).min() < 0:
-            short = np.flatnonzero(last < 0)
-            seen = seen[0][short], seen[1][short], seen[2]
-            best[short] = best_items(queries[short], self._catalogue, scales, tiers[1], seen, size)
-        return best
 
     def _listed(self, best: Array, scores: Array, n: int, is_flat: bool) -> tuple[Array, Array]:
         """The first n by these scores, which are the exact ones."""

@@ -6,10 +6,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import gen_batches
 
+from .._core import settings
 from .._core.backend import kernels
 from .._core.types import Array, SparseRows, Table
 
 _PANEL = 64
+#: Ranked beyond those asked for, in case float32 has swapped the last few.
+_SPARE = 2
 #: A dense table, or the rows of a sparse one with its width.
 Stored = Array | tuple[SparseRows, int]
 
@@ -36,9 +39,33 @@ def catalogue_of(vectors: Table) -> Stored:
     return np.ascontiguousarray(padded.reshape(-1, _PANEL, width).swapaxes(1, 2))
 
 
-def best_items(
+def shortlists(
     queries: Table,
-    catalogue: Stored,
+    catalogue: Stored | None,
+    scales: Array | None,
+    tiers: list[Array],
+    seen: Any,
+    n: int,
+) -> Array:
+    """A few more than n items for each query. The second tier of offsets, if there is one, is for
+    the queries that the first leaves short. With no catalogue, the queries are the products.
+    """
+    settings.check_count("n", n, 1)
+    size = min(int(n) + _SPARE, len(tiers[0]))
+    settings.check_memory(40.0 * queries.shape[0] * size, "The lists", "Lower n, or ask for fewer.")
+    if queries.shape[0] == 0:
+        return np.empty((0, size), np.int32)
+    best = _best_items(queries, catalogue, scales, tiers[0], seen, size)
+    if len(tiers) > 1 and (last := best[:, min(n, size) - 1]).min() < 0:
+        short = np.flatnonzero(last < 0)
+        seen = seen[0][short], seen[1][short], seen[2]
+        best[short] = _best_items(queries[short], catalogue, scales, tiers[1], seen, size)
+    return best
+
+
+def _best_items(
+    queries: Table,
+    catalogue: Stored | None,
     scales: Array | None,
     offsets: Array,
     seen: tuple[Array, Array, Array],

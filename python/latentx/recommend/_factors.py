@@ -77,5 +77,6 @@ def with_biases(side: int, factors: Array, bias: float) -> Array:
     return np.r_[factors, (bias, np.inf) if side == USERS else (np.inf, bias)]
 
 
-def noise_precisions(counts: Array, errors: Array, common: float) -> Array:
-    return (NOISE_STRENGTH + counts) / (NOISE_STRENGTH * common + errors)
+def noise_precisions(counts: Array, errors: Array, common: float, least: float) -> Array:
+    """Without a least variance, users who always give one rating would outweigh all the others."""
+    return np.minimum((NOISE_STRENGTH + counts) / (NOISE_STRENGTH * common + errors), 1 / least)

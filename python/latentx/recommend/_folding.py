@@ -75,7 +75,7 @@ def fold(sides: list[Side], index: int, rows: Array, ratings: Grouped, recipe: R
         part.scales = np.full(len(rows), 1 / recipe.noise)
         for _ in range(4):
             part.scales = noise_precisions(
-                counts, part.solve(ratings, other, exact=True), recipe.noise
+                counts, part.solve(ratings, other, exact=True), recipe.noise, recipe.least_noise
             )
         side.scales[rows] = part.scales
     side.vectors[rows] = part.vectors

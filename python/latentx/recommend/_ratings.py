@@ -1,5 +1,7 @@
 """Ratings grouped by user or by item, as the kernels take them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -88,3 +90,16 @@ def by_user(
 ) -> Grouped:
     """With each user's items in rising order."""
     return Grouped.of(items, shape[1], users, values, weights).transposed(shape[0])
+
+
+@contextmanager
+def in_range() -> Iterator[None]:
+    """Says what it means if a kernel, or a cast, meets a number that is too large."""
+    try:
+        with np.errstate(over="raise"):
+            yield
+    except (OverflowError, FloatingPointError):
+        raise ValueError(
+            "The ratings, their weights or the features are too large or too small for their "
+            "precision. Rescale them toward 1."
+        ) from None

@@ -88,6 +88,8 @@ def _from_sparse(X: Any) -> Triples:
     """A stored 0 is a rating, and a cell that is stored twice is two."""
     if X.ndim != 2 or X.dtype.kind not in "biuf" or not 0 < min(X.shape) <= max(X.shape) < 2**31:
         raise ValueError(f"X must be a real matrix with sides from 1 to 2³¹, but it is {X!r}.")
+    if X.format == "bsr":
+        raise ValueError("X is a BSR matrix, whose padding would count as ratings. Use CSR or COO.")
     cells = checked_sparse(X).tocoo(copy=False)
     users, items = (axis.astype(np.int32, copy=False) for axis in (cells.row, cells.col))
     return Triples(np.arange(X.shape[0]), np.arange(X.shape[1]), users, items, cells.data)
@@ -101,10 +103,15 @@ def _refuse_long_form(X: Any) -> None:
             "Two columns and no y are ambiguous. For (user, item) pairs, pass their ratings as y, "
             "or ones for clicks. For the ratings of two items, pass a sparse matrix."
         )
-    if any(name.replace("_", "") in ("user", "userid") for name in names):
+    is_long = any(name.replace("_", "") in ("user", "userid") for name in names)
+    if shape[1:] in ((3,), (4,)) and not is_long:
+        # Nobody's ratings of so few items are complete, whole numbers of so many values.
+        first = other_rows(X, "X")[:10_000, :2]
+        is_long = bool((first == np.round(first)).all()) and len(np.unique(first)) > 15
+    if is_long:
         raise ValueError(
-            "X has a column of users, so it is no users × items matrix. Pass the user and item "
-            "columns as X and the ratings as y; or make the users the frame's index."
+            "X seems to have a column of users, and to be no users × items matrix. Pass the user "
+            "and item columns as X and the ratings as y; or pass the matrix as a sparse one."
         )
 
 

@@ -13,7 +13,7 @@ from .._core.randomness import RandomStream
 from .._core.types import Array
 from ._base import ITEMS, USERS
 from ._factors import Side, resting, with_biases
-from ._ratings import Grouped
+from ._ratings import Grouped, in_range
 from ._solvers import AlternatingLeastSquares, Descent, QuasiNewton
 from ._variational import BIAS_SHARE, VariationalBayes, most_factors
 
@@ -32,9 +32,12 @@ class Recipe:
     #: Implicit feedback: the weight of a count r is factor × r, or log(1 + factor × r).
     factor: float = 1.0
     is_logarithmic: bool = False
-    #: Variational Bayes: the common noise variance, and each side's trend.
+    #: Variational Bayes: the common noise variance, the least one, each side's trend, and what a
+    #: sample weight of 1 counts for.
     noise: float | None = None
+    least_noise: float = 0.0
     trends: Any = (None, None)
+    unit: float = 1.0
 
     def weighed(self, ratings: Grouped) -> Grouped:
         if not self.implicit or (self.factor == 1 and not self.is_logarithmic):
@@ -70,13 +73,15 @@ def train(
     with RandomStream(model.random_state) as stream:
         draws = stream.standard_normal((by_user.n_rows, k)) * (np.diff(by_user.starts) > 0)[:, None]
     prepare = _implicit if model.feedback == "implicit" else _explicit
-    recipe, sides, problem = prepare(model, ratings, draws)
-    del draws
-    is_bayes = isinstance(problem, VariationalBayes)
-    progress = Progress("bound" if is_bayes else "cost") if model.verbose else None
-    run = em.best_run(problem, [sides], em.Search(model.max_iter, progress))
+    with in_range():
+        recipe, sides, problem = prepare(model, ratings, draws)
+        del draws
+        is_bayes = isinstance(problem, VariationalBayes)
+        progress = Progress("bound" if is_bayes else "cost") if model.verbose else None
+        run = em.best_run(problem, [sides], em.Search(model.max_iter, progress))
     if isinstance(problem, VariationalBayes):
-        recipe.noise, recipe.trends = problem.noise, problem.trends
+        recipe.noise, recipe.least_noise = float(problem.noise), float(problem.least_noise)
+        recipe.trends = problem.trends
     return recipe, run, problem.objective
 
 
@@ -85,8 +90,10 @@ def _explicit(
 ) -> tuple[Recipe, list[Side], Descent]:
     k, listed = draws.shape[1], ratings[USERS]
     mean, variance = _moments(listed)
-    recipe = Recipe(False, model.center, mean)
-    if model.center is None and not model.biases:
+    # A prior that learns its mean takes the global one off in any case.
+    is_learned = model.alpha == "auto" and model.biases
+    recipe = Recipe(False, model.center or ("global" if is_learned else None), mean)
+    if recipe.center is None:
         variance += mean**2
     sides = []
     for side in (USERS, ITEMS):
@@ -160,7 +167,9 @@ def _noise_level(ratings: list[Grouped]) -> float:
     n = len(ratings[USERS].values)
     sizes = [np.count_nonzero(np.diff(listed.starts)) for listed in ratings]
     density = min(n / sizes[0] / sizes[1], 0.9)
-    confidence = 1 + ratings[USERS].values.mean(dtype=np.float64)
+    confidence = math.exp(
+        np.log1p(ratings[USERS].values[:: 1 + n // 100_000]).mean(dtype=np.float64)
+    )
     return float(
         confidence / 2 * math.sqrt(1 - density) * sum(math.sqrt(n / size) for size in sizes)
     )

@@ -11,7 +11,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import gammaln
 
 from .._core.algebra import eigenpairs, product
 from .._core.backend import kernels
@@ -28,6 +27,8 @@ _WARM_UP, _THIN_WARM_UP, _FEW_FACTORS = (4, 4), (10, 25), 16
 #: The prior of a trend's slope, and of a bias's variance, count for this many rows.
 _SLOPE_STRENGTH, _BIAS_STRENGTH = 5.0, 2.0
 BIAS_SHARE = 0.2
+#: No user's noise variance is under this share of the pooled one.
+_LEAST_SHARE = 0.85
 
 
 def most_factors(ratings: Sequence[Grouped]) -> int:
@@ -55,7 +56,8 @@ class VariationalBayes(Descent):
 
     def __post_init__(self) -> None:
         self.counts = [listed.counts() for listed in self.ratings]
-        self.noise, self.objective = 0.2 * self.variance, -math.inf
+        self.noise = self.least_noise = 0.2 * self.variance
+        self.objective = -math.inf
 
     def warm_up(self, sides: list[Side]) -> None:
         """Ends on the principal axes, so that a few factors hold what the ratings support."""
@@ -94,7 +96,9 @@ class VariationalBayes(Descent):
         for side in (ITEMS, USERS):
             errors = sides[side].solve(self.ratings[side], sides[1 - side])
             divergence += self._fit_prior(side, sides[side]) if learns else 0
-        return (self._fit_noise(sides[USERS], errors) - divergence) / self.counts[USERS].sum()
+        return (self._fit_noise(sides[USERS], errors, learns) - divergence) / self.counts[
+            USERS
+        ].sum()
 
     def _fit_prior(self, index: int, side: Side) -> float:
         """Returns the divergence from the posterior, with the terms of the priors' own priors."""
@@ -123,16 +127,18 @@ class VariationalBayes(Descent):
         volume += strengths * np.log(precisions * usual)
         return float((spreads[free] * precisions - n - strengths - volume).sum() / 2)
 
-    def _fit_noise(self, users: Side, errors: Array) -> float:
-        """Returns the expected log-likelihood, with the noise precisions integrated out."""
-        counts, half = self.counts[USERS], NOISE_STRENGTH / 2
+    def _fit_noise(self, users: Side, errors: Array, learns: bool) -> float:
+        """Returns the expected log-likelihood, with the log prior of the noise precisions."""
+        counts, rated = self.counts[USERS], self.counts[USERS] > 0
+        least = max(_LEAST_SHARE * errors.sum() / counts.sum(), 1e-6 * self.variance)
+        # A floor that rose would lower the bound.
+        self.least_noise = min(least, self.least_noise) if learns else least
         for _ in range(3):
-            mean = noise_precisions(counts, errors, self.noise)[counts > 0].mean()
-            self.noise = max(1 / mean, 1e-6 * self.variance)
-        users.scales = noise_precisions(counts, errors, self.noise).astype(users.vectors.dtype)
-        shapes, rate = half + counts / 2, half * self.noise
-        terms = gammaln(shapes) - shapes * np.log(rate + errors / 2) + half * math.log(rate)
-        return float((terms - math.lgamma(half) - counts / 2 * math.log(2 * math.pi)).sum())
+            scales = noise_precisions(counts, errors, self.noise, self.least_noise)
+            self.noise = 1 / scales[rated].mean()
+        users.scales, shares = scales.astype(users.vectors.dtype), scales[rated] * self.noise
+        prior = NOISE_STRENGTH * (np.log(shares) - shares + 1).sum()
+        return float((counts * np.log(scales / (2 * math.pi)) - scales * errors).sum() + prior) / 2
 
     def _drop_dead_factors(self, sides: list[Side]) -> None:
         """Those whose means are as nothing beside their doubt, on both sides. One stays."""

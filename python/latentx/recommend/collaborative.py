@@ -15,7 +15,7 @@ from ._base import ITEMS, USERS, Recommender
 from ._catalogue import restored
 from ._factors import Side, resting, with_biases
 from ._folding import fold, lengthened, with_strangers
-from ._ratings import Grouped
+from ._ratings import Grouped, in_range
 from ._reading import labels_of, read_ratings
 from ._training import Recipe, train
 
@@ -138,6 +138,7 @@ class CollaborativeFilter(Recommender):
         sides[ITEMS].vectors[:n, :k] = factors
         self._columns, self._range, self._least_ratings = None, None, (0, 0)
         nothing = Grouped(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0), None)
+        self._is_trained = np.ones(n, bool)
         self._store(sides, Recipe(False, None, 0.0), nothing, np.zeros(n))
         return self
 
@@ -155,8 +156,11 @@ class CollaborativeFilter(Recommender):
         self._begin(X, found)
         self._set_ids(found.user_ids, found.item_ids)
         n_users, n_items, weights = len(self.users_), len(self.items_), found.weights
+        unit = 1.0
         if weights is not None and isinstance(self.alpha, str):
-            weights = weights * (effective_count(weights, len(weights)) / weights.sum())
+            weights = weights * (
+                unit := effective_count(weights, len(weights)) / float(weights.sum())
+            )
         by_item = Grouped.of(found.items, n_items, found.users, found.values, weights)
         del found, weights
         by_user = by_item.transposed(n_users)
@@ -166,6 +170,7 @@ class CollaborativeFilter(Recommender):
         del by_item
 
         recipe, run, objective = train(self, ratings)
+        recipe.unit, self._is_trained = unit, counts > 0
         half = math.ceil(counts.sum() / np.count_nonzero(counts) / 2)
         self._least_ratings = min(1 if implicit else 2, half), min(5, half)
         self._store(with_strangers(run.parameters, ratings, recipe), recipe, by_user, counts)
@@ -176,29 +181,31 @@ class CollaborativeFilter(Recommender):
     def fold_in(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> Self:
         """Take in more ratings, in any form of `fit`, with no retraining.
 
-        New items are fitted to the users who rated them. New users, and known ones who rate known
-        items, are fitted to all their ratings. The known items and the priors stay as they are.
+        Items that the fit had no ratings of are fitted to all who have rated them. New users, and
+        known ones who rate the fit's items, are fitted to all their ratings. Those items and the
+        priors stay as they are.
         """
         check_is_fitted(self)
         n_users, n_items, recipe = len(self.users_), len(self.items_), Recipe(**self._recipe)
-        new, ratings = self._merged(X, y, sample_weight)
-        counts = np.bincount(ratings.others, ratings.weights, len(self.items_)).astype(np.float64)
+        new, ratings = self._merged(X, y, sample_weight, recipe.unit)
         sides = list(map(lengthened, self._sides(), (len(self.users_), len(self.items_))))
-        # An id that has a row but no ratings is as new as one with no row.
-        is_fitted = np.r_[
-            (self._item_counts > 0) | (n_users == 0), np.zeros(len(counts) - n_items, bool)
-        ]
-        is_fitted[:n_items] |= np.asarray(self._squares) > 0
-        fresh = np.flatnonzero(~is_fitted & (counts > 0))
+        more = 0, len(self.items_) - n_items
+        self._is_trained = is_trained = np.pad(self._is_trained, more)
+        # The ratings that each item's vector rests on.
+        counts = np.pad(self._item_counts, more)
 
-        was_rated = np.r_[np.diff(self._ratings[0]) > 0, np.zeros(len(self.users_) - n_users, bool)]
-        users = np.unique(new.users[is_fitted[new.items] | ~was_rated[new.users]])
-        own = ratings.take(users)
-        fold(sides, USERS, users, own.where(is_fitted[own.others]), recipe)
-        if len(fresh):
-            of_fresh = ratings.where(~is_fitted[ratings.others]).transposed(len(counts)).take(fresh)
-            fold(sides, ITEMS, fresh, of_fresh, recipe)
-            fold(sides, USERS, users, own, recipe)
+        was_rated = np.pad(np.diff(self._ratings[0]) > 0, (0, len(self.users_) - n_users))
+        users = np.unique(new.users[is_trained[new.items] | ~was_rated[new.users]])
+        own, fresh = ratings.take(users), np.unique(new.items[~is_trained[new.items]])
+        with in_range():
+            fold(sides, USERS, users, own.where((is_trained | (counts > 0))[own.others]), recipe)
+            if len(fresh):
+                of_fresh = (
+                    ratings.where(~is_trained[ratings.others]).transposed(len(counts)).take(fresh)
+                )
+                fold(sides, ITEMS, fresh, of_fresh, recipe)
+                fold(sides, USERS, users, own, recipe)
+                counts[fresh] = of_fresh.counts()
         self._store(sides, recipe, ratings, counts)
         return self
 

@@ -13,7 +13,7 @@ from .._core.types import Array, Table
 from ._base import ITEMS, USERS, Recommender
 from ._catalogue import restored
 from ._features import ranges_of, read_features, rescaled, stacked
-from ._ratings import Grouped
+from ._ratings import Grouped, in_range
 from ._reading import read_ratings
 from ._tastes import best_ridge, common_taste, ridge, with_intercept
 
@@ -91,10 +91,12 @@ class ContentBasedRecommender(Recommender):
         self.random_state = random_state
 
     @atomic
+    @in_range()
     def fit(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> Self:
         """Learn from (user, item) rows and their ratings y, or from a users × items matrix.
 
-        NaN is no rating, and a pair that comes twice is two. A weight of w counts as w copies.
+        NaN is no rating, and a pair that comes twice is two. A weight of w counts as w copies,
+        except that the choice of `alpha` holds them out together.
         """
         self._check_settings()
         features, ids, self._names = read_features(self.item_features, self.item_ids)
@@ -136,6 +138,7 @@ class ContentBasedRecommender(Recommender):
         return self
 
     @atomic
+    @in_range()
     def fold_in(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> Self:
         """Take in more ratings, and refit their users. The common taste and the ridge stay."""
         check_is_fitted(self)
@@ -152,8 +155,9 @@ class ContentBasedRecommender(Recommender):
         return self
 
     @atomic
+    @in_range()
     def add_items(self, item_features: Any, item_ids: Any = None) -> Self:
-        """Offer more items. Without ids or an index, they are numbered on from the last."""
+        """Offer more items. Without ids or an index, they are numbered on from the highest."""
         check_is_fitted(self)
         features, ids, names = read_features(item_features, item_ids)
         if features.shape[1] != len(self._scales) or (names and self._names not in (None, names)):
@@ -161,7 +165,9 @@ class ContentBasedRecommender(Recommender):
                 f"item_features must have the {len(self._scales)} columns of the fit, in order."
             )
         if item_ids is None and (names is None or not hasattr(item_features, "index")):
-            ids = ids + len(self.items_)
+            if self.items_.dtype.kind not in "iu":
+                raise ValueError("The items' ids are not numbers, so give item_ids.")
+            ids = ids + int(self.items_.max()) + 1
         everything, places = self._extended(ITEMS, ids)
         if places.min() < len(self.items_):
             raise ValueError(f"The item {ids[[places.argmin()]].tolist()[0]!r} is known already.")
@@ -210,7 +216,7 @@ class ContentBasedRecommender(Recommender):
         if len(lacking):
             raise ValueError(
                 f"X has the item {lacking[:1].tolist()[0]!r}, which has no row of item_features. "
-                "Give item_ids, or add_items."
+                "The items of X, which in a matrix are its columns, must be among item_ids."
             )
 
     def _check_settings(self) -> None:
