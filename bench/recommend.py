@@ -102,6 +102,8 @@ def implicit_fit(shape: Shape, k: int, target: float | None = None, dtype: str =
     def cost(model: Any) -> float:
         names = ["user_factors", "item_factors"]
         U, V = (np.float64(getattr(model, n if hasattr(model, n) else f"{n}_")) for n in names)
+        # Those with no counts take no part in the fit, and ours get a typical vector after it.
+        U, V = U * (R.getnnz(axis=1) > 0)[:, None], V * (R.getnnz(axis=0) > 0)[:, None]
         p = np.einsum("ia,ia->i", U[cells.row], V[cells.col])
         listed = ((1 + cells.data) * np.square(1 - p) - np.square(p)).sum()
         return listed + np.vdot(U.T @ U, V.T @ V) + 20 * (np.vdot(U, U) + np.vdot(V, V))
