@@ -1,5 +1,7 @@
 """Ids that are any hashable values, and come back as they were given."""
 
+from collections import defaultdict
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -55,12 +57,11 @@ def factorise(ids: Array, name: str) -> tuple[Array, Array]:
         distinct = ids[firsts]
         holes = distinct != distinct
     else:
-        values = ids.tolist()
+        places: dict[Any, int] = defaultdict(count().__next__)
         try:
-            places = {value: place for place, value in enumerate(dict.fromkeys(values))}
+            codes = np.fromiter(map(places.__getitem__, ids.tolist()), np.int32, len(ids))
         except TypeError as error:
             raise ValueError(f"The ids in {name} must be hashable: {error}.") from None
-        codes = np.fromiter(map(places.__getitem__, values), np.int32, len(values))
         distinct = np.fromiter(places, object, len(places))
         holes = np.fromiter(map(is_missing, places), bool, len(places))
     if holes.any():

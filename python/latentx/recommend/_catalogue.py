@@ -85,12 +85,12 @@ def _best_items(
 
 def paired_dots(first: Table, second: Table, rows: Array, columns: Array) -> Array:
     """first[rows[i]] · second[columns[i]]. If sparse, the second's rows should be the shorter."""
+    if not len(rows):
+        return np.zeros(0, first.dtype)
     if not sparse.issparse(first):
         return kernels.paired_dots(first, second, rows, columns)
     dots = np.zeros(len(rows))
-    for block in (
-        gen_batches(len(rows), 1 + 2**21 * second.shape[0] // (second.nnz + 1)) if len(rows) else ()
-    ):
+    for block in gen_batches(len(rows), 1 + 2**21 * second.shape[0] // (second.nnz + 1)):
         cells = second[columns[block]].tocoo()
         if cells.nnz:
             mates: Any = first[rows[block][cells.row], cells.col]

@@ -33,14 +33,8 @@ class Likeness:
                 1, np.sqrt(self.squares), 0 * self.squares, where=self.squares > 1e-60
             )
             best = shortlists(queries, catalogue, scales, tiers, _themselves(items), n)
-            each, cosines = (
-                np.arange(len(items), dtype=np.int32),
-                np.empty(best.shape, scales.dtype),
-            )
-            for place, others in enumerate(np.maximum(best, 0).T):
-                dots = paired_dots(queries, self.vectors_of(others), each, each)
-                cosines[:, place] = dots * scales[items] * scales[others]
-            return best, cosines
+            others = np.maximum(best, 0)
+            return best, self._dots(queries, others) * scales[items, None] * scales[others]
 
         offsets = [tier - self.squares / 2 for tier in tiers]
         best = shortlists(queries, catalogue, None, offsets, _themselves(items), n)
@@ -52,6 +46,15 @@ class Likeness:
             best[close] = self._exactly(items[close], tiers, n)
             gaps[close] = self._squared_gaps(queries[close], best[close])
         return best, -np.sqrt(gaps)
+
+    def _dots(self, queries: Table, others: Array) -> Array:
+        """Of each query with its row of other items. No more than all the vectors are fetched."""
+        places = np.arange(min(others.size, len(self.squares)), dtype=np.int32)
+        fetched, columns = (
+            (others.ravel(), places) if others.size == len(places) else (places, others.ravel())
+        )
+        rows = np.arange(len(others), dtype=np.int32).repeat(others.shape[1])
+        return paired_dots(queries, self.vectors_of(fetched), rows, columns).reshape(others.shape)
 
     def _squared_gaps(self, queries: Table, best: Array) -> Array:
         gaps, size = np.empty(best.shape, self.squares.dtype), best.shape[1]
