@@ -63,6 +63,11 @@ class LowRankEM(Problem[LowRank, LowRankSums]):
     shared: bool = False
     isotropic: bool = False
 
+    @property
+    def _pooled(self) -> tuple[int, ...]:
+        """Of components and columns, the axes along which the noise is the same."""
+        return (0,) * self.shared + (1,) * self.isotropic
+
     def check_size(self, n_components: int, n_factors: int, name: str) -> None:
         per_feature = (n_factors + 1.0) * (n_factors / 2 + 1 if self.has_holes else 1)
         settings.check_memory(
@@ -87,8 +92,7 @@ class LowRankEM(Problem[LowRank, LowRankSums]):
         means[expands] += np.einsum("kq,kqd->kd", center[:, 0], loadings[expands])
         loadings[expands] = np.einsum("kqa,kqd->kad", roots, loadings[expands])
 
-        pooled = (0,) * self.shared + (1,) * self.isotropic
-        residuals, seen = (part.sum(axis=pooled, keepdims=True) for part in (residuals, seen))
+        residuals, seen = (part.sum(axis=self._pooled, keepdims=True) for part in (residuals, seen))
         noise = np.divide(residuals, seen, parameters.noise.copy(), where=seen > 1e-100)
         # A floor that rose with the loadings would lower the likelihood.
         noise = np.minimum(self.floored(loadings, noise), np.maximum(noise, parameters.noise))
@@ -104,7 +108,7 @@ class LowRankEM(Problem[LowRank, LowRankSums]):
             least = np.maximum(self.floors, LEAST_SHARED_NOISE * common.mean(axis=1, keepdims=True))
         else:
             least = np.maximum(self.floors, LEAST_NOISE * common)
-        return least.max(axis=(0,) * self.shared + (1,) * self.isotropic, keepdims=True)
+        return least.max(axis=self._pooled, keepdims=True)
 
     def floored(self, loadings: Array, noise: Array) -> Array:
         return np.maximum(noise, self.least_noise(loadings))

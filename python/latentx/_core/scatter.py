@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from . import settings
-from .algebra import Axes, eigenpairs
+from .algebra import Axes, eigenpairs, product
 from .backend import kernels
 from .types import Array
 
@@ -86,7 +86,7 @@ class Scatter:
     def times(self, vector: Array) -> Array:
         """S vector, through the matrix if that has been formed."""
         if "matrix" in vars(self):
-            return kernels.project(self.matrix, None, vector[:, None], None)[:, 0]
+            return product(self.matrix, vector[:, None])[:, 0]
         return (
             kernels.times_scatter(vector[None], self.X, self.center, self.weights)[0] / self.total
         )

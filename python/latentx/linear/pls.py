@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from .._core import em
-from .._core.algebra import eigenpairs, positive_peaks
+from .._core.algebra import eigenpairs, positive_peaks, product
 from .._core.backend import kernels
 from .._core.estimator import atomic, public
 from .._core.scatter import Scatter
@@ -97,9 +97,7 @@ class PLSRegression(RegressorMixin, CrossDecomposition):
         overlaps = self.y_loadings_.T @ self.y_loadings_
         lengths = np.where(overlaps.diagonal() > 0, overlaps.diagonal(), 1)
         self.y_scores_ = self._from_y(y.X, self.y_loadings_ / lengths / self._y_std[:, None])
-        self.y_scores_ -= kernels.project(
-            self.x_scores_, None, np.triu(overlaps, 1) / lengths, None
-        )
+        self.y_scores_ -= product(self.x_scores_, np.triu(overlaps, 1) / lengths)
         return self
 
     def _covariances(self, x: Rows, y: Rows) -> tuple[Scatter, Array]:

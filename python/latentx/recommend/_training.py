@@ -121,7 +121,7 @@ def _explicit(
 
 def _moments(ratings: Grouped) -> tuple[float, float]:
     """The mean, and a variance above 0."""
-    mean, variance, step = 0.0, 0.0, 1 << 20
+    variance, step = 0.0, 1 << 20
     total = ratings.counts().sum()
     mean = float(ratings.sums().sum() / total)
     for first in range(0, len(ratings.values), step):
