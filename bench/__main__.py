@@ -8,9 +8,11 @@ from sklearn.exceptions import ConvergenceWarning
 import latentx
 
 from . import (
+    abilities,
     anomaly,
     bayesian,
     cliques,
+    contests,
     factors,
     gaussian,
     holes,
@@ -29,7 +31,7 @@ MODELS = {
     module.__name__.removeprefix("bench."): module.workloads
     for module in (
         *(gaussian, kmeans, bayesian, holes, latent_class, parzen, cliques),
-        *(factors, views, ica, plda, recommend, anomaly),
+        *(factors, views, ica, plda, recommend, anomaly, abilities, contests),
     )
 }
 SUITES = ("targets", "shapes", "calls", "scaling")

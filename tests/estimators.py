@@ -14,15 +14,19 @@ from latentx import (
     PPCA,
     BayesianGaussianMixture,
     BernoulliMixture,
+    BradleyTerry,
     CategoricalMixture,
     CliqueCovariance,
     CliqueDecomposition,
     CollaborativeFilter,
     ContentBasedRecommender,
+    Elo,
     FactorAnalysis,
     FastICA,
     GaussianAnomalyDetector,
     GaussianMixture,
+    Glicko,
+    Glicko2,
     KernelDensity,
     KMeans,
     MixedTypeMixture,
@@ -30,6 +34,9 @@ from latentx import (
     MixtureOfFactorAnalyzers,
     PLSRegression,
     ProbabilisticCCA,
+    Rasch,
+    TrueSkill,
+    TrueSkillThroughTime,
 )
 from support import COVARIANCE_TYPES, blobs, factor_rows, source_rows
 
@@ -51,6 +58,27 @@ def mixed(n=300):
     X = continuous(n)
     X[:, 2] = X[:, 2] > np.median(X[:, 2])
     return X
+
+
+def season(n=500, n_players=20):
+    """Pairs, outcomes with some draws, times, who was at home, and the players' skills."""
+    rng = np.random.default_rng(0)
+    skills, first, home = (
+        rng.normal(size=n_players),
+        rng.integers(n_players, size=n),
+        rng.integers(-1, 2, n),
+    )
+    pairs = np.c_[first, (first + rng.integers(1, n_players, n)) % n_players]
+    leads = skills[pairs] @ [1, -1] + 0.4 * home + rng.logistic(size=n)
+    return pairs, (leads > 0.2) / 2 + (leads > -0.2) / 2, np.arange(n) // 10, home, skills
+
+
+def exam(n=300, n_items=7, n_levels=2):
+    """Answers under the partial-credit model, the abilities, and the difficulties."""
+    rng, levels = np.random.default_rng(0), np.arange(n_levels)
+    theta, difficulties = rng.normal(size=n), np.linspace(-1.2, 1, n_items)
+    logits = np.subtract.outer(theta, difficulties)[..., None] * levels + levels * levels[::-1] / 2
+    return 1.0 * (logits + rng.gumbel(size=logits.shape)).argmax(axis=2), theta, difficulties
 
 
 def factored(n=300):
@@ -178,6 +206,13 @@ RECOMMENDERS = [
     CollaborativeFilter(3, feedback="implicit", random_state=0),
     ContentBasedRecommender(FEATURES),
     ContentBasedRecommender(sparse.csr_array(FEATURES), alpha=2),
+]
+#: These take games or answers, and have contracts of their own in tests/ability.
+CONTESTS = [BradleyTerry(), Elo(), Glicko(), Glicko2(), TrueSkill(), TrueSkillThroughTime()]
+ITEM_MODELS = [
+    *(Rasch(method) for method in ("marginal", "conditional", "joint", "bayesian")),
+    Rasch(discrimination=True),
+    Rasch("bayesian", answers="unordered"),
 ]
 #: These take a graph in place of rows, so only some of the contract's tests apply.
 GRAPH_MODELS = [

@@ -19,7 +19,16 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
 import latentx
-from estimators import GRAPH_MODELS, MODELS, RECOMMENDERS, codes, expected_failures, outputs
+from estimators import (
+    CONTESTS,
+    GRAPH_MODELS,
+    ITEM_MODELS,
+    MODELS,
+    RECOMMENDERS,
+    codes,
+    expected_failures,
+    outputs,
+)
 from support import assert_identical, may_not_converge
 
 
@@ -35,7 +44,9 @@ def assert_same_outputs(first, X, second, Y, tolerance):
 
 def test_every_public_estimator_is_listed():
     classes = {name for name in latentx.__all__ if isinstance(getattr(latentx, name), type)}
-    listed = [model.estimator for model in MODELS] + GRAPH_MODELS + RECOMMENDERS
+    listed = (
+        [model.estimator for model in MODELS] + GRAPH_MODELS + RECOMMENDERS + CONTESTS + ITEM_MODELS
+    )
     assert {type(estimator).__name__ for estimator in listed} == classes
 
 

@@ -133,7 +133,9 @@ PYBIND11_MODULE(LATENTX_MODULE, module) {
   bind_elementwise(module, "exp_nonpositive", [](auto x) { return exp_nonpositive(x); });
   bind_elementwise(module, "log", [](auto x) { return log(x); });
   cliques::bind(module);
+  contests::bind(module);
   gaussian::bind(module);
+  items::bind(module);
   kmeans::bind(module);
   latent_class::bind(module);
   linear::bind(module);

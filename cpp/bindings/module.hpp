@@ -14,7 +14,13 @@ void run_released(const std::function<void()>& kernel);
 namespace cliques {
 void bind(py::module_& module);
 }
+namespace contests {
+void bind(py::module_& module);
+}
 namespace gaussian {
+void bind(py::module_& module);
+}
+namespace items {
 void bind(py::module_& module);
 }
 namespace kmeans {

@@ -7,6 +7,13 @@ from ._core.backend import backend
 from ._core.config import show_config
 
 if TYPE_CHECKING:
+    from .ability.bradley_terry import BradleyTerry
+    from .ability.elo import Elo
+    from .ability.glicko import Glicko
+    from .ability.glicko2 import Glicko2
+    from .ability.rasch import Rasch
+    from .ability.through_time import TrueSkillThroughTime
+    from .ability.trueskill import TrueSkill
     from .anomaly.detector import GaussianAnomalyDetector
     from .anomaly.split import anomaly_split
     from .linear.cca import CCA
@@ -43,15 +50,19 @@ __all__ = [
     "PPCA",
     "BayesianGaussianMixture",
     "BernoulliMixture",
+    "BradleyTerry",
     "CategoricalMixture",
     "CliqueCovariance",
     "CliqueDecomposition",
     "CollaborativeFilter",
     "ContentBasedRecommender",
+    "Elo",
     "FactorAnalysis",
     "FastICA",
     "GaussianAnomalyDetector",
     "GaussianMixture",
+    "Glicko",
+    "Glicko2",
     "KMeans",
     "KernelDensity",
     "MixedTypeMixture",
@@ -59,6 +70,9 @@ __all__ = [
     "MixtureOfFactorAnalyzers",
     "PLSRegression",
     "ProbabilisticCCA",
+    "Rasch",
+    "TrueSkill",
+    "TrueSkillThroughTime",
     "anomaly_split",
     "backend",
     "collaborative_cost",
@@ -74,16 +88,20 @@ __version__ = "0.2.0"
 _MODULES = {
     "BayesianGaussianMixture": ".mixture.bayesian",
     "BernoulliMixture": ".mixture.bernoulli",
+    "BradleyTerry": ".ability.bradley_terry",
     "CCA": ".linear.cca",
     "CategoricalMixture": ".mixture.categorical",
     "CliqueCovariance": ".membership.clique_covariance",
     "CliqueDecomposition": ".membership.cliques",
     "CollaborativeFilter": ".recommend.collaborative",
     "ContentBasedRecommender": ".recommend.content_based",
+    "Elo": ".ability.elo",
     "FactorAnalysis": ".linear.factor_analysis",
     "FastICA": ".linear.fast_ica",
     "GaussianAnomalyDetector": ".anomaly.detector",
     "GaussianMixture": ".mixture.gaussian",
+    "Glicko": ".ability.glicko",
+    "Glicko2": ".ability.glicko2",
     "ICA": ".linear.ica",
     "KMeans": ".mixture.kmeans",
     "KernelDensity": ".mixture.kernel_density",
@@ -94,6 +112,9 @@ _MODULES = {
     "PLSRegression": ".linear.pls",
     "PPCA": ".linear.ppca",
     "ProbabilisticCCA": ".linear.probabilistic_cca",
+    "Rasch": ".ability.rasch",
+    "TrueSkill": ".ability.trueskill",
+    "TrueSkillThroughTime": ".ability.through_time",
     "anomaly_split": ".anomaly.split",
     "collaborative_cost": ".recommend.cost",
     "parallel_analysis": ".linear.parallel_analysis",

@@ -226,3 +226,53 @@ def top_items(
     seen: tuple[Array, Array, Array],
     n: int,
 ) -> Array: ...
+def read_answers(X: Array) -> Array | None: ...
+def answer_totals(patterns: tuple[Array, ...], answers: Array, table: Array) -> Array: ...
+def answer_counts(
+    patterns: tuple[Array, ...], answers: Array, amounts: Array | None, n_items: int, n_levels: int
+) -> Array: ...
+def ability_posteriors(
+    patterns: tuple[Array, ...],
+    totals: Array,
+    sample_weight: Array | None,
+    log_normalisers: Array,
+    grid: Array,
+    log_prior: Array,
+) -> tuple[Array, Array]: ...
+def item_moments(
+    patterns: tuple[Array, ...],
+    theta: Array,
+    sample_weight: Array | None,
+    slopes: Array,
+    offsets: Array,
+) -> tuple[Array, Array]: ...
+def conditional_counts(
+    patterns: tuple[Array, ...], totals: Array, sample_weight: Array | None, chances: Array
+) -> tuple[float, Array]: ...
+def elo(games: tuple[Any, ...], standings: Array, k: float) -> tuple[Array, Array, Array]: ...
+def glicko(
+    games: tuple[Any, ...],
+    standings: Array,
+    periods: Array | None,
+    tau: float,
+    most_variance: float,
+) -> tuple[Array, Array, Array]: ...
+def trueskill(
+    games: tuple[Any, ...], standings: Array, beta: float, margin: float, drift: float
+) -> tuple[Array, Array, Array]: ...
+def rate_game(
+    teams: Any, ranks: Any, shares: Any, beta: float, margin: float, drift: float
+) -> list[list[tuple[float, float]]]: ...
+def smooth_skills(
+    games: tuple[Any, ...],
+    skills: tuple[Any, ...],
+    messages: Array | None,
+    beta: float,
+    margin: float,
+) -> tuple[Array, Array, Array, float]: ...
+def pair_terms(
+    games: tuple[Any, ...], sample_weight: Array | None, theta: Array, probit: bool, draw: float
+) -> tuple[float, Array, Array, float, float]: ...
+def pair_product(games: tuple[Any, ...], v: Array) -> tuple[Array, Array]: ...
+def pair_groups(players: Array, n_players: int) -> Array: ...
+def first_repeat(starts: Array, labels: Array, n_labels: int) -> int: ...

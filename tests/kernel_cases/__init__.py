@@ -4,11 +4,23 @@ Each entry of CASES is a function of the dtype that yields tuples of arguments. 
 tile, and between them they reach each branch: few rows, narrow and wide rows, screened densities.
 """
 
-from . import cliques, core, gaussian, kmeans, latent_class, linear, low_rank, parzen, recommend
+from . import (
+    ability,
+    cliques,
+    core,
+    gaussian,
+    kmeans,
+    latent_class,
+    linear,
+    low_rank,
+    parzen,
+    recommend,
+)
 from .shared import CASES
 
 __all__ = [
     "CASES",
+    "ability",
     "cliques",
     "core",
     "gaussian",

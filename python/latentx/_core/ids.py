@@ -13,6 +13,7 @@ from .types import Array
 
 #: What finds an id's place: a dict for objects, and otherwise the sorted ids with their places.
 Lookup = dict[Any, int] | tuple[Array, Array]
+_SAMPLE = 4096
 
 
 def id_array(values: Any, name: str, length: int | None = None) -> Array:
@@ -50,28 +51,45 @@ def id_pairs(X: Any, name: str, meaning: str) -> list[Array]:
     return [id_array(column, name) for column in columns]
 
 
-def factorise(ids: Array, name: str) -> tuple[Array, Array]:
-    """The distinct ids in the order in which they appear, and the place of each id among them."""
+def factorise(ids: Array, name: str, rows: Array | None = None) -> tuple[Array, Array]:
+    """The distinct ids in the order in which they appear, and the place of each id among them.
+
+    A message names an id's place, or its entry in `rows`.
+    """
     if ids.dtype != object and len(ids):
         codes, firsts = kernels.number_ids(ids)
         distinct = ids[firsts]
         holes = distinct != distinct
     else:
         places: dict[Any, int] = defaultdict(count().__next__)
+        objects, copies = _distinct_objects(ids)
         try:
-            codes = np.fromiter(map(places.__getitem__, ids.tolist()), np.int32, len(ids))
+            codes = np.fromiter(map(places.__getitem__, objects.tolist()), np.int32, len(objects))[
+                copies
+            ]
         except TypeError as error:
             raise ValueError(f"The ids in {name} must be hashable: {error}.") from None
         distinct = np.fromiter(places, object, len(places))
         holes = np.fromiter(map(is_missing, places), bool, len(places))
     if holes.any():
-        raise ValueError(f"{name} has a missing id in row {holes[codes].argmax()}.")
+        at = holes[codes].argmax()
+        raise ValueError(f"{name} has a missing id in row {at if rows is None else rows[at]}.")
     return distinct, codes
 
 
-def encode(ids: Array, name: str) -> tuple[Array, Array]:
+def _distinct_objects(ids: Array) -> tuple[Array, Any]:
+    """A long column often holds the same few objects, whose addresses are quicker to tell apart."""
+    if len(ids) > 4 * _SAMPLE:
+        addresses = np.frombuffer(ids.tobytes(), np.intp)
+        if len(kernels.number_ids(addresses[:_SAMPLE])[1]) < 0.95 * _SAMPLE:
+            copies, firsts = kernels.number_ids(addresses)
+            return ids[firsts], copies
+    return ids, slice(None)
+
+
+def encode(ids: Array, name: str, rows: Array | None = None) -> tuple[Array, Array]:
     """As `factorise`, with the distinct ids sorted if they can be."""
-    distinct, codes = factorise(ids, name)
+    distinct, codes = factorise(ids, name, rows)
     if distinct.dtype != object:
         distinct, ranks = np.unique(distinct, return_inverse=True)  # This also joins 0.0 and −0.0.
     else:

@@ -5,6 +5,17 @@ not finite.
 """
 
 from .._core.extension import native
+from .ability.bradley_terry import first_repeat, pair_groups, pair_product, pair_terms
+from .ability.elo import elo, glicko
+from .ability.items import (
+    ability_posteriors,
+    answer_counts,
+    answer_totals,
+    conditional_counts,
+    item_moments,
+    read_answers,
+)
+from .ability.trueskill import rate_game, smooth_skills, trueskill
 from .anomaly.yeo_johnson import yeo_johnson
 from .core.column_moments import column_moments
 from .core.eigenvalues import floor_eigenvalues
@@ -67,6 +78,9 @@ clique_needed = native.clique_needed
 clique_polish = native.clique_polish
 
 __all__ = [
+    "ability_posteriors",
+    "answer_counts",
+    "answer_totals",
     "class_log_likelihood",
     "class_sample",
     "class_scores",
@@ -76,9 +90,12 @@ __all__ = [
     "clique_sweeps",
     "clique_switches",
     "column_moments",
+    "conditional_counts",
     "cross_product",
+    "elo",
     "exp_nonpositive",
     "factor_products",
+    "first_repeat",
     "fit_clique_blocks",
     "fit_conditionally",
     "floor_eigenvalues",
@@ -89,10 +106,12 @@ __all__ = [
     "gaussian_sample",
     "gaussian_scores",
     "gaussian_statistics",
+    "glicko",
     "gram",
     "half_step",
     "hole_patterns",
     "is_canonical",
+    "item_moments",
     "kmeans_assign",
     "kmeans_distances",
     "kmeans_farthest",
@@ -113,22 +132,29 @@ __all__ = [
     "noisy_sources",
     "number_ids",
     "pack_answers",
+    "pair_groups",
+    "pair_product",
+    "pair_terms",
     "paired_dots",
     "parzen_log_sums",
     "parzen_tree",
     "polychoric",
     "precision_factors",
     "project",
+    "rate_game",
     "rating_gradients",
+    "read_answers",
     "rotate_factors",
     "scatter",
     "scoring_step",
     "screen_factors",
+    "smooth_skills",
     "source_log_densities",
     "source_statistics",
     "sparse_half_step",
     "survey_levels",
     "times_scatter",
     "top_items",
+    "trueskill",
     "yeo_johnson",
 ]

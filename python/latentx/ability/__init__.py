@@ -1,0 +1,1 @@
+"""Abilities, from answers to questions and from the results of contests."""

@@ -1,0 +1,69 @@
+"""Items and answers for which the likelihood has no maximum."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from .._core.types import Array
+from ._items import NUDGE, Items, perfect_scores
+from ._responses import Responses
+
+
+def without_perfect_scores(
+    responses: Responses, weights: Array, counts: Array
+) -> tuple[Array, Array]:
+    """The weights and the counts of the persons left. Leaving some out can make others perfect."""
+    levels, groups = np.tile(np.arange(float(counts.shape[1])), (len(counts), 1)), responses.groups
+    while True:
+        items = Items(levels, np.where(levels_of(counts), 0, np.inf))
+        is_perfect = perfect_scores(items, groups.patterns, groups.scores)[0][groups.of_person]
+        if not weights[is_perfect].any():
+            return weights, counts
+        weights = weights * ~is_perfect
+        counts = responses.counts(weights, counts.shape[1])
+
+
+def levels_of(counts: Array) -> Array:
+    """Those that were given. An item that nobody answered has level 0."""
+    exists = counts > 0
+    exists[:, 0] |= ~exists.any(axis=1)
+    return exists
+
+
+def unlinked_item(responses: Responses, weights: Array, exists: Array) -> int | None:
+    """One of a set of items whose difficulty has no finite estimate beside the others'.
+
+    Every item must lead to every other by a chain of persons who did better on one than they had
+    to, and worse on the next than they could have (Fischer, 1981).
+    """
+    (persons, items), answers, (n_items, n_levels) = (
+        responses.patterns.cells(),
+        responses.answers,
+        exists.shape,
+    )
+    counted, nodes = weights[persons] > 0, n_items + persons
+    above = counted & (answers > exists.argmax(axis=1)[items])
+    below = counted & (answers < n_levels - 1 - exists[:, ::-1].argmax(axis=1)[items])
+    edges = np.r_[items[above], nodes[below]], np.r_[nodes[above], items[below]]
+    graph = sparse.csr_array((np.ones(len(edges[0]), bool), edges), (n_items + len(responses),) * 2)
+    varying = np.flatnonzero(exists.sum(axis=1) > 1)
+    parts = connected_components(graph, connection="strong")[1][varying]
+    outside = varying[parts != np.bincount(parts).argmax()]
+    return int(outside[0]) if len(outside) else None
+
+
+def with_unseen_levels(
+    items: Items, lacking: Array, responses: Responses, weights: Array, theta: Array
+) -> Items:
+    """Each lacking level gets the offset at which these persons would give it NUDGE times."""
+    (persons, asked), offsets = responses.patterns.cells(), items.offsets.copy()
+    cells = np.flatnonzero(lacking.sum(axis=1)[asked])
+    persons, asked = persons[cells], asked[cells]
+    logits = items.slopes[asked] * theta[persons, None]
+    odds = np.exp(logits - np.logaddexp.reduce(logits - offsets[asked], axis=1, keepdims=True))
+    # In odds, so that an item that one person has answered does not turn out the other way.
+    totals = np.array(
+        [np.bincount(asked, weights[persons] * column, len(offsets)) for column in odds.T]
+    ).T
+    offsets[lacking] = np.log(np.where(totals > 0, totals / NUDGE, 1))[lacking]
+    return items._replace(offsets=offsets)

@@ -1,0 +1,90 @@
+"""What the models that follow players through time share."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy.optimize import brentq
+
+from .._core import settings
+from .._core.tables import Table
+from .._core.types import Array
+from ._contest import Contest
+from ._games import Pairs, Times
+from ._teams import Teams
+
+Games = TypeVar("Games", Pairs, Teams)
+
+
+def in_order(games: Games, times: Times | None) -> tuple[Games, Times | None, Array | None]:
+    """As they were played, and the row that each came from if they have moved."""
+    if times is None or (order := times.order()) is None:
+        return games, times, None
+    return games.take(order), Times(times.values[order]), order
+
+
+def by_row(values: Array, order: Array | None) -> Array:
+    if order is not None:
+        values[order] = values.copy()
+    return values
+
+
+def with_advantage(games: Games, advantage: float) -> Games:
+    return games if games.home is None else games._replace(home=advantage * games.home)
+
+
+class Timeline(Contest):
+    """`_log` lists batches of (times, players, ratings and their variances)."""
+
+    _log: list[tuple[Array, Array, Array]]
+
+    def history(self, player: Any) -> Table:
+        """A player's "rating" and its "std" at each "time". With no times, games are numbered."""
+        place = self._known(np.fromiter([player], object, 1), "player")[0]
+        parts = [[part[entry[1] == place] for part in entry] for entry in self._log]
+        times, _, beliefs = (
+            map(np.concatenate, zip(*parts, strict=True))
+            if parts
+            else (np.empty(0), 0, np.empty((0, 2)))
+        )
+        ratings, deviations = self._in_points(beliefs)
+        if times.dtype.kind == "M" and (times == (days := times.astype("M8[D]"))).all():
+            times = days
+        return Table(
+            f"Ratings of {player!r}", {"time": times, "rating": ratings, "std": deviations}
+        )
+
+    def _in_points(self, beliefs: Array) -> tuple[Array, Array]:
+        """The ratings and their deviations, from the kernels' means and variances."""
+        return beliefs[:, 0].copy(), np.sqrt(beliefs[:, 1])
+
+    def _home_advantage(
+        self, games: Games, forecasts: Callable[[Games], Array], logit: float
+    ) -> float:
+        """The setting; or for "auto", that at which home sides do as well as they are forecast to.
+
+        `logit` is the kernels' length of one unit of log odds. The forecasts are pulled weakly
+        toward no advantage, so that there always is one.
+        """
+        if not isinstance(self.home_advantage, str):
+            return float(settings.check_numbers("home_advantage", self.home_advantage, ()))
+        settings.check_choice("home_advantage", self.home_advantage, "auto")
+        if games.home is None:
+            return 0.0
+        home, scores = games.home, games.scores
+
+        @cache
+        def surplus(odds: float) -> float:
+            surprises = scores - forecasts(with_advantage(games, odds * logit))
+            return float(np.nansum(home * surprises)) - odds
+
+        reach = np.copysign(1, surplus(0.0))
+        while surplus(reach) * reach > 0:
+            reach *= 2
+        return brentq(surplus, 0.0, reach, xtol=1e-6) * logit * self._point
+
+    @property
+    def _point(self) -> float:
+        """One of the kernels' units, in rating points."""
+        return 1.0
