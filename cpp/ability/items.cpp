@@ -36,24 +36,32 @@ void sum_rows(const Patterns& rows, double row_cost, Index size, double* out, Ma
 
 template <class T>
 bool read_answers(const Dense<T>& X, std::uint8_t* out) {
+  using V = Pack<T>;
+  static constexpr Index kRun = 512;
   std::atomic<bool> is_whole{true};
   parallel_for(Blocks(X.rows, 256, 16.0 * double(X.cols)), [&] {
     return [&, reader = RowReader<T>(X)](Index begin, Index count) mutable {
       const Rows<T> rows = reader.read(begin, count);
       const bool is_flat = rows.stride == rows.width;
       const Index length = is_flat ? count * X.cols : X.cols;
-      int n_bad = 0;
+      // Adding this and taking it off again rounds to a whole number.
+      const V big = V::all(1 / std::numeric_limits<T>::epsilon()), highest = V::all(kUnasked - 1);
+      V misses{};
       for (Index i = 0; i < (is_flat ? 1 : count); ++i) {
-        const T* __restrict const values = rows[i];
-        std::uint8_t* __restrict const bytes = out + (begin + i) * X.cols;
-        for (Index j = 0; j < length; ++j) {
-          const T x = values[j], low = x < T(kUnasked) ? x : T(kUnasked);
-          const int whole = int(low > 0 ? low : 0);
-          n_bad |= int(x == x) & (int(T(whole) != x) | int(whole == kUnasked));
-          bytes[j] = std::uint8_t(whole);
+        for (Index first = 0; first < length; first += kRun) {
+          const Index n = std::min(kRun, length - first);
+          T wholes[kRun];
+          for_packs<T>(n, [&](auto, Index j, auto lanes) LATENTX_INLINE {
+            const V cell = V::load(rows[i] + first + j, lanes), x = if_nan(cell, V{}, cell);
+            const V whole = (min(max(x, V{}), highest) + big) - big;
+            misses = if_equal(whole, x, misses, big);
+            if_nan(cell, V::all(kUnasked), whole).store(wholes + j);
+          });
+          std::uint8_t* const bytes = out + (begin + i) * X.cols + first;
+          for (Index j = 0; j < n; ++j) bytes[j] = std::uint8_t(int(wholes[j]));
         }
       }
-      if (n_bad) is_whole = false;
+      if (misses.sum() > 0) is_whole = false;
     };
   });
   return is_whole;

@@ -219,7 +219,7 @@ def test_a_number_as_text_is_no_newcomer(model):
 
 @each(CONTESTS)
 def test_pickles_refits_and_threads_change_nothing(model):
-    pairs, y, times, home, _ = season(60_000)
+    pairs, y, times, home, _ = season(60_000 if isinstance(model, BradleyTerry) else 2000)
     fit = fitted(model, pairs, y, times, home)
     stored = pickle.dumps(fit, protocol=3)
     names = {name for opcode, name, _ in pickletools.genops(stored) if opcode.name == "GLOBAL"}

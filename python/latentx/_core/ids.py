@@ -81,7 +81,7 @@ def _distinct_objects(ids: Array) -> tuple[Array, Any]:
     """A long column often holds the same few objects, whose addresses are quicker to tell apart."""
     if len(ids) > 4 * _SAMPLE:
         addresses = np.frombuffer(ids.tobytes(), np.intp)
-        if len(kernels.number_ids(addresses[:_SAMPLE])[1]) < 0.95 * _SAMPLE:
+        if len(kernels.number_ids(addresses[:_SAMPLE])[1]) < 0.75 * _SAMPLE:
             copies, firsts = kernels.number_ids(addresses)
             return ids[firsts], copies
     return ids, slice(None)
@@ -98,7 +98,7 @@ def encode(ids: Array, name: str, rows: Array | None = None) -> tuple[Array, Arr
         except TypeError:
             return distinct, codes
         distinct, ranks = distinct[order], order.argsort()
-    return distinct, ranks.astype(np.int32)[codes]
+    return distinct, ranks.astype(np.int32).take(codes)
 
 
 def joined(first: Array, second: Array) -> Array:

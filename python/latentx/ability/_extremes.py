@@ -36,20 +36,23 @@ def unlinked_item(responses: Responses, weights: Array, exists: Array) -> int | 
     Every item must lead to every other by a chain of persons who did better on one than they had
     to, and worse on the next than they could have (Fischer, 1981).
     """
-    (persons, items), answers, (n_items, n_levels) = (
-        responses.patterns.cells(),
-        responses.answers,
-        exists.shape,
-    )
-    counted, nodes = weights[persons] > 0, n_items + persons
-    above = counted & (answers > exists.argmax(axis=1)[items])
-    below = counted & (answers < n_levels - 1 - exists[:, ::-1].argmax(axis=1)[items])
-    edges = np.r_[items[above], nodes[below]], np.r_[nodes[above], items[below]]
-    graph = sparse.csr_array((np.ones(len(edges[0]), bool), edges), (n_items + len(responses),) * 2)
-    varying = np.flatnonzero(exists.sum(axis=1) > 1)
-    parts = connected_components(graph, connection="strong")[1][varying]
-    outside = varying[parts != np.bincount(parts).argmax()]
-    return int(outside[0]) if len(outside) else None
+    (n_items, n_levels), varying = exists.shape, np.flatnonzero(exists.sum(axis=1) > 1)
+    lowest, highest = exists.argmax(axis=1), n_levels - 1 - exists[:, ::-1].argmax(axis=1)
+    # The first few persons usually prove it.
+    for n in (min(len(responses), 200 + 4 * n_items), len(responses)):
+        persons, items = responses.patterns.take(np.arange(n)).cells()
+        answers, counted, nodes = (
+            responses.answers[: len(items)],
+            weights[persons] > 0,
+            n_items + persons,
+        )
+        above, below = counted & (answers > lowest[items]), counted & (answers < highest[items])
+        edges = np.r_[items[above], nodes[below]], np.r_[nodes[above], items[below]]
+        graph = sparse.csr_array((np.ones(len(edges[0]), bool), edges), (n_items + n,) * 2)
+        parts = connected_components(graph, connection="strong")[1][varying]
+        if not len(outside := varying[parts != np.bincount(parts).argmax()]):
+            return None
+    return int(outside[0])
 
 
 def with_unseen_levels(

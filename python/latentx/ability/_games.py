@@ -6,17 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.cells import is_missing, is_number
-from .._core.ids import encode, factorise, id_pairs, joined
+from .._core.ids import encode, factorise, id_array, id_pairs, joined
 from .._core.types import Array
 
 
 def read_pairs(pairs: Any) -> tuple[Array, Array]:
     """The distinct ids, and the places (n, 2) of each game's players among them."""
     columns = id_pairs(pairs, "pairs", "the first side and the second")
-    (first, left), (second, right) = (factorise(column, "pairs") for column in columns)
-    ids, places = encode(joined(first, second), "pairs")
-    players = np.empty((len(left), 2), np.int32)
-    players[:, 0], players[:, 1] = places.take(left), places[len(first) :].take(right)
+    if type(pairs) is np.ndarray and pairs.flags.c_contiguous:
+        rows: Any = np.broadcast_to(np.arange(len(pairs))[:, None], pairs.shape).flat
+        ids, players = encode(id_array(pairs.ravel(), "pairs"), "pairs", rows)
+        players = players.reshape(-1, 2)
+    else:
+        (first, left), (second, right) = (factorise(column, "pairs") for column in columns)
+        ids, places = encode(joined(first, second), "pairs")
+        players = np.stack([places.take(left), places[len(first) :].take(right)], axis=1)
     if (alone := players[:, 0] == players[:, 1]).any():
         row = alone.argmax()
         raise ValueError(
@@ -162,6 +166,6 @@ class Pairs(NamedTuple):
             self.home if self.home is None else self.home[games],
         )
 
-    def by_entry(self, values: Array) -> Array:
-        """Each game's value, for each of its players."""
-        return values.repeat(2)
+    def spread(self, values: Array) -> Array:
+        """Each game's value, at even steps along the entries."""
+        return values.copy()

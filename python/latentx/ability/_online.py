@@ -106,7 +106,7 @@ class Online(Timeline):
         self._standings, self.forecasts_ = standings, by_row(forecasts, order)
         entries, first = games.players.ravel(), self._n_played
         when = np.arange(first, first + games.n_games) if times is None else times.values
-        self._log = [*self._log, (games.by_entry(when), entries, after)]
+        self._log = [*self._log, (games.spread(when), entries, after)]
         self.n_games_ = self.n_games_ + np.bincount(entries, minlength=len(self.players_))
         self._n_played, self._last_time = first + games.n_games, times and times.values[-1:].copy()
         self._publish()

@@ -29,7 +29,7 @@ class Skills(NamedTuple):
 
 def skills_of(games: Teams, times: Times | None) -> Skills:
     order = games.players.astype(np.min_scalar_type(games.players.max())).argsort(kind="stable")
-    when = games.by_entry(np.arange(games.n_games) if times is None else times.values)[order]
+    when = games.spread(np.arange(games.n_games) if times is None else times.values)[order]
     players = games.players[order]
     is_first = np.append(True, players[1:] != players[:-1])
     is_new = is_first | np.append(True, when[1:] != when[:-1])

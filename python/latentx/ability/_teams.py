@@ -46,8 +46,8 @@ class Teams(NamedTuple):
             game_starts, team_starts, self.players[entries], self.ranks[teams], shares, home
         )
 
-    def by_entry(self, values: Array) -> Array:
-        """Each game's value, for each of its players."""
+    def spread(self, values: Array) -> Array:
+        """Each game's value, for each of its entries."""
         return values.repeat(np.diff(self.team_starts[self.game_starts]))
 
 

@@ -35,20 +35,20 @@ def with_advantage(games: Games, advantage: float) -> Games:
 
 
 class Timeline(Contest):
-    """`_log` lists batches of (times, players, ratings and their variances)."""
+    """`_log` lists batches of (times, players, their ratings and variances). A time may serve two."""
 
     _log: list[tuple[Array, Array, Array]]
 
     def history(self, player: Any) -> Table:
         """A player's "rating" and its "std" at each "time". With no times, games are numbered."""
         place = self._known(np.fromiter([player], object, 1), "player")[0]
-        parts = [[part[entry[1] == place] for part in entry] for entry in self._log]
-        times, _, beliefs = (
-            map(np.concatenate, zip(*parts, strict=True))
-            if parts
-            else (np.empty(0), 0, np.empty((0, 2)))
-        )
-        ratings, deviations = self._in_points(beliefs)
+        stamps, beliefs = [], [np.empty((0, 2))]
+        for when, players, after in self._log:
+            entries = np.flatnonzero(players == place)
+            stamps.append(when[entries // (len(players) // len(when))])
+            beliefs.append(after[entries])
+        times = np.concatenate(stamps) if stamps else np.empty(0)
+        ratings, deviations = self._in_points(np.concatenate(beliefs))
         if times.dtype.kind == "M" and (times == (days := times.astype("M8[D]"))).all():
             times = days
         return Table(

@@ -299,20 +299,24 @@ class BradleyTerry(Contest):
 
     def _check_maximum(self, players: Array, scores: Array) -> None:
         """It exists if, within a group, a chain of wins or draws leads from anyone to anyone."""
-        winners, losers = np.vstack([players[scores > 0], players[scores < 1, ::-1]]).T
         P = len(self.players_)
-        beats = sparse.csr_array((np.ones(len(winners), bool), (winners, losers)), (P, P))
-        n_parts, parts = connected_components(beats, connection="strong")
-        if n_parts > self.groups_.max() + 1:
-            across = parts[winners] != parts[losers]
-            tops = np.flatnonzero(
-                np.isin(parts, np.setdiff1d(parts[winners[across]], parts[losers[across]]))
-            )
-            named = ", ".join(shown(self.players_, p) for p in tops[:5]) + ", ..." * (len(tops) > 5)
-            raise ValueError(
-                f"The likelihood has no maximum, because {named} never lost to anyone else. Set "
-                "alpha above 0."
-            )
+        # A part of the games usually proves it.
+        for step in (max(len(scores) // (40 * P), 1), 1):
+            pairs, y = players[::step], scores[::step]
+            winners, losers = np.vstack([pairs[y > 0], pairs[y < 1, ::-1]]).T
+            beats = sparse.csr_array((np.ones(len(winners), bool), (winners, losers)), (P, P))
+            n_parts, parts = connected_components(beats, connection="strong")
+            if n_parts == self.groups_.max() + 1:
+                return
+        across = parts[winners] != parts[losers]
+        tops = np.flatnonzero(
+            np.isin(parts, np.setdiff1d(parts[winners[across]], parts[losers[across]]))
+        )
+        named = ", ".join(shown(self.players_, p) for p in tops[:5]) + ", ..." * (len(tops) > 5)
+        raise ValueError(
+            f"The likelihood has no maximum, because {named} never lost to anyone else. Set "
+            "alpha above 0."
+        )
 
     def _check_settings(self) -> None:
         settings.check_amount("alpha", self.alpha)

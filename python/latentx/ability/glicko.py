@@ -36,8 +36,9 @@ class Glicko(Periods):
     Examples
     --------
     >>> from latentx import Glicko
-    >>> model = Glicko.from_ratings([*"abcd"], [1500, 1400, 1550, 1700], [200, 30, 100, 300],
-    drift=0) >>> model = model.partial_fit([("a", "b"), ("c", "a"), ("d", "a")], times=0)
+    >>> ratings, deviations = [1500, 1400, 1550, 1700], [200, 30, 100, 300]
+    >>> model = Glicko.from_ratings([*"abcd"], ratings, deviations, drift=0)
+    >>> model = model.partial_fit([("a", "b"), ("c", "a"), ("d", "a")], times=0)
     >>> print(f"{model.ratings_[0]:.2f} ± {model.ratings_std_[0]:.2f}")
     1464.11 ± 151.40
     """
