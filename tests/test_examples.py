@@ -111,3 +111,21 @@ def test_simulated_servers_that_fail_are_found(run):
 
 def test_the_courses_servers_that_fail_are_found(run, data_folder):
     assert run("servers", data_folder / "servers_2d.npz").startswith("F1 0.875")
+
+
+def test_the_hardest_broncos(run, data_folder):
+    assert numbers(run("broncos", data_folder / "bronco.csv"))[:3] == [18, 19, 17]
+
+
+def test_the_best_cows(data_folder, capsys):
+    runpy.run_path(ROOT / "examples/cows.py")["main"](data_folder / "cows_btl.csv")
+    refusal, _, _, *board = capsys.readouterr().out.splitlines()
+    assert "59, 77 never lost" in refusal
+    assert [numbers(line)[1] for line in board[:3]] == [59, 8, 48]
+
+
+def test_skills_that_change_forecast_football_better_than_fixed_ones(run, data_folder):
+    lines = run("football", data_folder / "international_football.csv.gz").splitlines()
+    losses = {name: float(loss) for loss, name in map(str.split, lines)}
+    assert losses["TrueSkillThroughTime"] < losses["Elo"] < 0.6
+    assert max(losses.values()) == losses["BradleyTerry"] < 0.62

@@ -35,7 +35,7 @@ def with_advantage(games: Games, advantage: float) -> Games:
 
 
 class Timeline(Contest):
-    """`_log` lists batches of (times, players, their ratings and variances). A time may serve two."""
+    """`_log` has batches of (times, players, ratings and variances). A time may serve two."""
 
     _log: list[tuple[Array, Array, Array]]
 

@@ -121,6 +121,8 @@ class BradleyTerry(Contest):
         self.n_games_ = np.bincount(
             players.ravel(), weights if weights is None else weights.repeat(2), P
         )
+        if weights is not None and (self.n_games_ % 1 == 0).all() and self.n_games_.max() < 2**53:
+            self.n_games_ = self.n_games_.astype(np.int64)
         if self.alpha == 0:
             self._check_maximum(players, scores)
 
