@@ -36,6 +36,12 @@ void answer_totals(const Patterns& rows, const std::int64_t* firsts, const std::
 void answer_counts(const Patterns& rows, const std::int64_t* firsts, const std::uint8_t* answers,
                    Weights amounts, Index n_items, Index n_levels, double* counts);
 
+// On a grid of θ whose size is a multiple of 8: each item's log normaliser (n_items, n_nodes); and
+// its Σ exposure θ^m p pᵀ over the nodes, for m = 0, 1, 2 (3, n_items, n_levels, n_levels).
+void grid_normalisers(const ItemTable& items, const double* grid, Index n_nodes, double* logs);
+void grid_moments(const ItemTable& items, const double* grid, Index n_nodes,
+                  const double* exposures, double* moments);
+
 // On a grid of θ, with each item's log normaliser (n_items, n_nodes). For each row, writes
 // log Σ exp(log_prior + total θ − Σ normalisers) and θ's posterior mean and variance (3, n_rows);
 // and for each item and node, the posterior weight of those who were asked it.

@@ -43,6 +43,45 @@ struct AnswersInput {
   Array<std::uint8_t> values;
 };
 
+struct ItemsInput {
+  ItemsInput(py::handle slopes, py::handle offsets)
+      : a(input<double>(slopes, {kAny, kAny}, "slopes")),
+        d(input<double>(offsets, {a.shape(0), a.shape(1)}, "offsets")),
+        view{a.shape(0), a.shape(1), a.data(), d.data()} {}
+
+  Array<double> a, d;
+  ItemTable view;
+};
+
+Array<double> grid_input(py::handle grid) {
+  Array<double> nodes = input<double>(grid, {kAny}, "grid");
+  if (nodes.size() % 8 != 0) throw py::value_error("the grid must have a multiple of 8 nodes");
+  return nodes;
+}
+
+py::array normalisers(py::handle slopes, py::handle offsets, py::handle grid) {
+  const ItemsInput items(slopes, offsets);
+  const Array<double> nodes = grid_input(grid);
+  Array<double> logs(Shape{items.view.n_items, nodes.size()});
+  run_released([&, Q = nodes.size(), out = logs.mutable_data()] {
+    grid_normalisers(items.view, nodes.data(), Q, out);
+  });
+  return logs;
+}
+
+py::array moments_on_grid(py::handle slopes, py::handle offsets, py::handle grid,
+                          py::handle exposures) {
+  const ItemsInput items(slopes, offsets);
+  const Array<double> nodes = grid_input(grid);
+  const Index n_items = items.view.n_items, C = items.view.n_levels, Q = nodes.size();
+  const Array<double> weights = input<double>(exposures, {n_items, Q}, "exposures");
+  Array<double> sums(Shape{3, n_items, C, C});
+  run_released([&, out = sums.mutable_data()] {
+    grid_moments(items.view, nodes.data(), Q, weights.data(), out);
+  });
+  return sums;
+}
+
 py::object read(py::handle X) {
   const TableInput table(X);
   Array<std::uint8_t> answers(Shape{table.rows, table.cols});
@@ -79,13 +118,13 @@ py::array counts(const py::tuple& patterns, py::handle answers, py::handle amoun
 
 py::tuple posteriors(const py::tuple& patterns, py::handle totals, py::handle sample_weight,
                      py::handle log_normalisers, py::handle grid, py::handle log_prior) {
-  const Array<double> logs = input<double>(log_normalisers, {kAny, kAny}, "log_normalisers");
+  const Array<double> nodes = grid_input(grid);
+  const Array<double> logs =
+      input<double>(log_normalisers, {kAny, nodes.size()}, "log_normalisers");
   const Index n_items = logs.shape(0), Q = logs.shape(1);
-  if (Q % 8 != 0) throw py::value_error("the grid must have a multiple of 8 nodes");
   const PatternsInput rows(patterns, n_items);
   const auto sums = input<double>(totals, {rows.n}, "totals");
-  const auto nodes = input<double>(grid, {Q}, "grid"),
-             prior = input<double>(log_prior, {Q}, "log_prior");
+  const auto prior = input<double>(log_prior, {Q}, "log_prior");
   const WeightsInput weights(sample_weight, rows.n);
   Array<double> by_row(Shape{3, rows.n}), exposures(Shape{n_items, Q});
   run_released([&, first = by_row.mutable_data(), second = exposures.mutable_data()] {
@@ -97,15 +136,14 @@ py::tuple posteriors(const py::tuple& patterns, py::handle totals, py::handle sa
 
 py::tuple moments(const py::tuple& patterns, py::handle theta, py::handle sample_weight,
                   py::handle slopes, py::handle offsets) {
-  const Array<double> a = input<double>(slopes, {kAny, kAny}, "slopes");
-  const Index n_items = a.shape(0), C = a.shape(1);
-  const Array<double> d = input<double>(offsets, {n_items, C}, "offsets");
+  const ItemsInput items(slopes, offsets);
+  const Index n_items = items.view.n_items, C = items.view.n_levels;
   const PatternsInput rows(patterns, n_items);
   const Array<double> abilities = input<double>(theta, {rows.n}, "theta");
   const WeightsInput weights(sample_weight, rows.n);
   Array<double> by_row(Shape{3, rows.n}), products(Shape{weights.data ? n_items : 0, C, C});
   run_released([&, first = by_row.mutable_data(), second = products.mutable_data()] {
-    item_moments(rows.view, abilities.data(), weights.view, {n_items, C, a.data(), d.data()}, first,
+    item_moments(rows.view, abilities.data(), weights.view, items.view, first,
                  weights.data ? second : nullptr);
   });
   return py::make_tuple(by_row, products);
@@ -136,6 +174,8 @@ void bind(py::module_& module) {
              "n_levels"_a);
   module.def("ability_posteriors", posteriors, "patterns"_a, "totals"_a, "sample_weight"_a,
              "log_normalisers"_a, "grid"_a, "log_prior"_a);
+  module.def("grid_normalisers", normalisers, "slopes"_a, "offsets"_a, "grid"_a);
+  module.def("grid_moments", moments_on_grid, "slopes"_a, "offsets"_a, "grid"_a, "exposures"_a);
   module.def("item_moments", moments, "patterns"_a, "theta"_a, "sample_weight"_a, "slopes"_a,
              "offsets"_a);
   module.def("conditional_counts", conditional, "patterns"_a, "totals"_a, "sample_weight"_a,

@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 import latentx
 from estimators import CONTESTS, season
-from latentx import BradleyTerry, Elo
+from latentx import BradleyTerry, Elo, Glicko, TrueSkillThroughTime
 from support import assert_identical
 
 PAIRS, Y, TIMES, HOME, SKILLS = season()
@@ -285,3 +285,31 @@ def test_history_ends_at_the_rating(model):
     assert_allclose([history["rating"][-1], history["std"][-1]], by_player(fit)[3])
     with pytest.raises(ValueError, match="'nobody', who has not played"):
         fit.history("nobody")
+
+
+@each(ONLINE)
+def test_a_stream_of_single_games_learns_the_home_advantage(model):
+    pairs, y, _, home, _ = season(2500)
+    stream = clone(model).partial_fit([(0, 1)], [0], home=1)
+    assert stream.forecasts_ == pytest.approx(0.5)
+    for game in range(len(y)):
+        stream.partial_fit(pairs[game : game + 1], y[game], home=home[game])
+    assert stream.home_advantage_ == pytest.approx(
+        fitted(model, pairs, y, None, home).home_advantage_, rel=0.15
+    )
+
+
+def test_settings_that_change_between_batches():
+    for model, change in [(Elo(), {"scale": 200}), (Glicko(), {"period": 2})]:
+        with pytest.raises(ValueError, match="Keep that, or fit afresh"):
+            fitted(model).set_params(**change).partial_fit(PAIRS, times=99)
+    steady = Glicko().fit(PAIRS, Y)
+    before = steady.ratings_std_
+    assert (steady.set_params(drift=0).partial_fit(PAIRS, Y).ratings_std_ < 0.7 * before).all()
+
+
+@pytest.mark.parametrize("stamps", [1_700_000_000 + 86_400 * TIMES, 20240101 + TIMES % 28])
+def test_time_stamps_are_not_counted_as_days(stamps):
+    for model, name in [(Glicko(), "period"), (TrueSkillThroughTime(), "drift")]:
+        with pytest.raises(ValueError, match=f"Give them as dates, or set (a )?{name}"):
+            fitted(model, times=stamps)

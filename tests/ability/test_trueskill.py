@@ -236,3 +236,16 @@ def test_bad_teams_are_named_by_their_row(model):
 def test_rate_refuses_what_is_no_game(arguments):
     with pytest.raises(ValueError, match="rate takes two or more teams"):
         TrueSkill().rate(*arguments)
+
+
+@both
+def test_two_players_take_ranks_too(model):
+    ranked = clone(model).fit([["a", "b"], ["b", "c"]], [[2, 1], [3, 3]])
+    assert_allclose(ranked.ratings_, clone(model).fit([["a", "b"], ["b", "c"]], [0, 0.5]).ratings_)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_smoothing_settles_when_all_but_the_winner_tie(seed):
+    rng = np.random.default_rng(seed)
+    games = [rng.permutation(30)[:10].tolist() for _ in range(50)]
+    assert TrueSkillThroughTime().fit(games, [[1] + [2] * 9] * 50).converged_

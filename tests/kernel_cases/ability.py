@@ -46,6 +46,21 @@ def _(dtype):
         yield from ((patterns, answers, w, *slopes.shape) for w in weightings(len(patterns[0])))
 
 
+@case("grid_normalisers")
+def curves(dtype):
+    for *_, slopes, offsets in questionnaires():
+        yield (
+            slopes,
+            np.where(np.arange(slopes.shape[1]) == 2, np.inf, offsets),
+            np.linspace(-9, 9, 24),
+        )
+
+
+@case("grid_moments")
+def _(dtype):
+    yield from ((*own, np.random.default_rng(0).random((len(own[0]), 24))) for own in curves(dtype))
+
+
 @case("ability_posteriors")
 def _(dtype):
     grid = np.linspace(-5, 5, 40)

@@ -28,6 +28,8 @@ class Ascent(em.Problem[Point, None]):
 
     #: No coordinate moves further in one step.
     longest_step = 3.0
+    #: That of the last whole step.
+    length = np.inf
 
     @abstractmethod
     def point_at(self, x: Array) -> Point: ...

@@ -1,6 +1,7 @@
 """The likelihoods of the items: marginal, conditional and joint."""
 
 from abc import abstractmethod
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -65,8 +66,9 @@ class Calibration(Ascent):
         return np.einsum("iab,ib->ia", inverses, self.table(v))[self.free]
 
     def direction(self, at: Point) -> Array:
-        inverses = self.inverse_blocks(at)
-        return self.lbfgs.direction(-at.gradient, lambda v: self.precondition(inverses, v))
+        if self.length > 0.05:
+            self.inverses = self.inverse_blocks(at)
+        return self.lbfgs.direction(-at.gradient, lambda v: self.precondition(self.inverses, v))
 
     def moved(self, before: Point, after: Point) -> None:
         self.lbfgs.remember(after.x - before.x, before.gradient - after.gradient)
@@ -109,8 +111,8 @@ class Calibration(Ascent):
 class Marginal(Calibration):
     """Ability is a standard normal z. With no slopes in the table, x ends with the one they share.
 
-    `slope_precision` is that of a prior about 1 on each step of slope. `steps` is the mean and the
-    precision of one on the steps from each offset to the next, if they have one.
+    `slope_precision` is that of a prior about 1 on each step of slope. `step_precision`, unless it
+    is 0, is that of one on the steps from each offset to the next, about their own mean.
     """
 
     def __init__(
@@ -136,7 +138,7 @@ class Marginal(Calibration):
         self.usual = (
             self.levels - self.lowest if n_slopes > 1 else np.ones((self.n_items, n_slopes))
         )
-        self.steps: tuple[float, float] | None = None
+        self.step_precision = 0.0
         self.grid = Grid.of_size(8)
 
     def start(self) -> Array:
@@ -174,15 +176,16 @@ class Marginal(Calibration):
         )
         scores = None if self.n_slopes else self.responses.groups.scores
         totals = self.responses.totals(items.slopes) if scores is None else x[-1] * scores
-        chances, logs = items.curves(z)
+        logs = kernels.grid_normalisers(*items, z)
         by_row, exposures = kernels.ability_posteriors(
             self.patterns, totals, self.weights, logs, *self.grid
         )
         evidence, means = by_row[:2] if self.weights is None else by_row[:2] * self.weights
-        expected, table = chances * exposures[:, None], self.table(x)
+        moments, table = kernels.grid_moments(*items, z, exposures), self.table(x)
+        expected = moments.sum(axis=3)
         log_likelihood = evidence.sum() - (self.counts * table[:, :C]).sum()
-        gradient, pulls = np.zeros(table.shape), -np.einsum("ikq,q->ik", expected, z)
-        gradient[:, :C] = expected.sum(axis=2) - self.counts
+        gradient, pulls = np.zeros(table.shape), -expected[1]
+        gradient[:, :C] = expected[0] - self.counts
         if scores is None:
             gradient[:, C:] = np.einsum(
                 "ik,ka->ia", pulls + self.responses.counts(means, C), self.spread
@@ -191,34 +194,36 @@ class Marginal(Calibration):
         excess = (table[:, C:] - self.usual) * self.free[:, C:]
         gradient[:, C:] -= self.slope_precision * excess
         penalty = self.slope_precision * np.square(excess).sum()
-        if self.steps:
-            excess = (np.diff(table[:, :C]) - self.steps[0]) * self.free[:, 1:C]
-            gradient[:, :C] += self.steps[1] * np.diff(excess, prepend=0, append=0)
-            penalty += self.steps[1] * np.square(excess).sum()
+        if precision := self.step_precision:
+            steps, has_step = np.diff(table[:, :C]), self.free[:, 1:C]
+            # The mean has a prior of its own, 0 ± 10.
+            mean = steps[has_step].sum() / (has_step.sum() + 0.01 / precision)
+            excess = (steps - mean) * has_step
+            gradient[:, :C] += precision * np.diff(excess, prepend=0, append=0)
+            penalty += precision * np.square(excess).sum() + 0.01 * mean**2
         flat = gradient[self.free]
         if scores is not None:
             # Only answers that follow the difficulties without fail would take it to infinity.
             beyond = max(abs(x[-1]) - 5, 0)
             shared = (means * scores).sum() + (pulls * self.levels).sum() - np.sign(x[-1]) * beyond
             flat, penalty = np.append(flat, shared), penalty + beyond**2
-        return Point(x, log_likelihood - penalty / 2, flat, (log_likelihood, chances, expected))
+        return Point(x, log_likelihood - penalty / 2, flat, (log_likelihood, moments))
 
     def log_likelihood(self, at: Point) -> float:
         return float(at.curvature[0])
 
     def blocks(self, at: Point) -> Array:
-        (_, chances, expected), C, z = at.curvature, self.n_levels, self.grid.nodes
-        spreads = expected[:, :, None] * (np.eye(C)[:, :, None] - chances[:, None])
-        flat, linear, square = np.einsum("iklq,pq->pikl", spreads, np.array([z**0, -z, z * z]))
-        if self.steps:
+        moments, C = at.curvature[1], self.n_levels
+        flat, linear, square = moments.sum(axis=3)[..., None] * np.eye(C) - moments
+        if self.step_precision:
             differences = np.diff(np.eye(C), axis=0)
-            flat += self.steps[1] * np.einsum(
+            flat += self.step_precision * np.einsum(
                 "is,sk,sl->ikl", self.free[:, 1:C], differences, differences
             )
         if not self.n_slopes:
             self.shared = np.einsum("ikl,ik,il->", square, self.levels, self.levels) + 1e-9
             return flat
-        linear, square = linear @ self.spread, self.spread.T @ square @ self.spread
+        linear, square = -linear @ self.spread, self.spread.T @ square @ self.spread
         square += self.slope_precision * np.eye(self.n_slopes)
         return np.block([[flat, linear], [linear.swapaxes(1, 2), square]])
 
@@ -230,14 +235,20 @@ class Marginal(Calibration):
         )
 
     def solve(self, tol: float, max_iter: int, verbose: int) -> em.Run[Point]:
-        self.tol, x = tol, self.start()
+        """Rough climbs settle the grid and the prior, and an exact one follows."""
+        x, self.tol = self.start(), max(tol, 1e-2)
         objectives: list[float] = []
         self.refine_grid(x)
-        while True:
+        for turn in count():
             run = self.climb(x, max_iter - len(objectives), verbose)
             x, objectives = run.parameters.x, objectives + run.objectives
-            if not run.converged or not (self._revise_prior(run.parameters) | self.refine_grid(x)):
-                return em.Run(run.parameters, objectives, run.converged)
+            has_changed = (
+                run.converged and turn < 30 and self._revise_prior(run.parameters)
+            ) | self.refine_grid(x)
+            if not run.converged or (self.tol == tol and not has_changed):
+                break
+            self.tol = self.tol if has_changed else tol
+        return em.Run(run.parameters, objectives, run.converged)
 
     def _revise_prior(self, at: Point) -> bool:
         """Whether it has changed."""
@@ -248,35 +259,25 @@ class Bayesian(Marginal):
     """The steps' prior is learned by EM, with Laplace's approximation to their posterior."""
 
     def start(self) -> Array:
-        x = super().start()
-        self.steps = self.steps or (float(self._steps_at(x).mean()), 0.5)
-        return x
-
-    def _steps_at(self, x: Array) -> Array:
-        return np.diff(self.table(x)[:, : self.n_levels])[self.free[:, 1 : self.n_levels]]
+        self.step_precision = 0.5
+        return super().start()
 
     def _revise_prior(self, at: Point) -> bool:
-        assert self.steps
-        C, (mean, precision), steps = self.n_levels, self.steps, self._steps_at(at.x)
-        differences = np.diff(np.eye(C), axis=0)
+        C, precision, has_step = self.n_levels, self.step_precision, self.free[:, 1 : self.n_levels]
+        steps, differences = np.diff(self.table(at.x)[:, :C])[has_step], np.diff(np.eye(C), axis=0)
         doubts = np.einsum(
             "sk,ikl,sl->is", differences, self.inverse_blocks(at)[:, :C, :C], differences
         )
-        # Each step is as if measured with this precision, so EM can run to its end with no new
-        # pass.
-        exactness = np.maximum(1 / doubts[self.free[:, 1:C]] - precision, 1e-9)
-        measured = steps * (exactness + precision) - precision * mean
+        # Each step is as if measured with this exactness, so EM can run on with no new pass.
+        exactness = np.maximum(1 / doubts[has_step] - precision, 1e-9)
+        pulls = (steps - steps.mean()) * (exactness + precision)
         for _ in range(200):
             variances = 1 / (exactness + precision)
-            steps = (measured + precision * mean) * variances
-            # One more step, of variance 1 about 0 ± 10, keeps the prior finite however few the
-            # items.
-            mean = steps.sum() * precision / (len(steps) * precision + 0.01)
-            precision = (len(steps) + 1) / (1 + (np.square(steps - mean) + variances).sum())
-        if abs(mean - self.steps[0]) + abs(np.log(precision / self.steps[1])) < 1e-3:
-            return False
-        self.steps = float(mean), float(precision)
-        return True
+            # One more step, of variance 1, keeps the prior finite however few the items.
+            precision = (len(steps) + 1) / (1 + (np.square(pulls * variances) + variances).sum())
+        if has_changed := abs(np.log(precision / self.step_precision)) > 1e-4:
+            self.step_precision = float(precision)
+        return bool(has_changed)
 
 
 class ByScores(Calibration):

@@ -97,6 +97,14 @@ class Times(NamedTuple):
             return self.values.view(np.int64) / 86_400e6
         return self.values.astype(np.float64, copy=False)
 
+    def refuse_stamps(self, wanted: str) -> None:
+        """For a model whose default is for times that count days or rounds."""
+        if not self.are_dates and self.values.min() > 1e7:
+            raise ValueError(
+                f"times has numbers such as {self.values[0]}, which look like time stamps or "
+                f"dates. Give them as dates, or set {wanted}."
+            )
+
     def order(self) -> Array | None:
         """None if they are in order. Equal times keep their rows' order."""
         return (

@@ -49,6 +49,17 @@ class Items(NamedTuple):
         return Items(self.slopes * deviation, self.offsets - self.slopes * mean)
 
 
+def oriented(items: Items, counts: Array, are_ordered: bool) -> Items:
+    """The likelihood is the same for −θ. More ability is to mean higher answers; or, if they are
+    unordered and the items agree more on that, the commonest answers.
+    """
+    gaps = items.slopes - np.average(items.slopes, 1, counts)[:, None]
+    votes = [np.sign((gaps * counts * np.arange(counts.shape[1])).sum(axis=1)).sum()]
+    if not are_ordered:
+        votes.append(np.sign(gaps[np.arange(len(gaps)), counts.argmax(axis=1)]).sum())
+    return items._replace(slopes=-items.slopes) if max(votes, key=abs) < 0 else items
+
+
 class Grid(NamedTuple):
     """The trapezoidal rule for a standard normal. Its error falls exponentially with the step."""
 
@@ -74,7 +85,9 @@ class Grid(NamedTuple):
 def posteriors(items: Items, patterns: Patterns, totals: Array) -> Array:
     """For a standard normal z: log E exp(total z − Σ log normalisers), z's mean and variance."""
     grid = Grid.of_size(Grid.size_for(items, patterns))
-    return kernels.ability_posteriors(patterns, totals, None, items.curves(grid.nodes)[1], *grid)[0]
+    return kernels.ability_posteriors(
+        patterns, totals, None, kernels.grid_normalisers(*items, grid.nodes), *grid
+    )[0]
 
 
 def perfect_scores(items: Items, patterns: Patterns, totals: Array) -> tuple[Array, Array]:

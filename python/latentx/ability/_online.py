@@ -5,12 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core import settings
 from .._core.estimator import atomic
 from .._core.ids import encode, id_array, joined
 from .._core.types import Array
 from ._games import Times, numbers_by_row, shown
-from ._timeline import Timeline, by_row, in_order, with_advantage
+from ._timeline import Timeline, balanced_odds, by_row, in_order, with_advantage
 
 #: A new state of the players, each game's forecast, and each entry's rating and variance after it.
 Played = tuple[Array, Array, Array]
@@ -65,13 +64,14 @@ class Online(Timeline):
         self._set_players(np.empty(0, object))
         self._standings, self.n_games_ = np.empty((0, 4)), np.empty(0, np.int64)
         self._log, self._n_played, self._last_time = [], 0, None
-        self._has_home = False
-        self.home_advantage_ = 0.0
-        if not isinstance(self.home_advantage, str):
-            self.home_advantage_ = float(
-                settings.check_numbers("home_advantage", self.home_advantage, ())
-            )
+        # The log odds of the home advantage, and their precision.
+        self._home, self.home_advantage_ = (0.0, 1.0), self._given_advantage() or 0.0
+        self._units = self._unit_settings()
         self._publish()
+
+    def _unit_settings(self) -> dict[str, Any]:
+        """Those that the standings are measured in."""
+        return {name: getattr(self, name) for name in ("scale", "period") if hasattr(self, name)}
 
     def _admit(self, ids: Array) -> Array:
         """The places of these distinct ids, of which the new ones are added."""
@@ -89,18 +89,15 @@ class Online(Timeline):
         if afresh or "players_" not in vars(self):
             self._start()
         self._check_settings()
+        if self._unit_settings() != self._units:
+            raise ValueError(
+                f"The ratings so far were made with {self._units}. Keep that, or fit afresh."
+            )
         self._check_follows(times)
         is_first, places = not len(self.players_), self._admit(ids)
         games = games if is_first else games._replace(players=places[games.players])
         games, times, order = in_order(games, times)
-        if not (self._has_home and isinstance(self.home_advantage, str)):
-            self.home_advantage_ = self._home_advantage(
-                games, lambda own: self._play(own, times)[1], self._logit
-            )
-            self._has_home = games.home is not None and bool(games.home.any())
-
-        games = with_advantage(games, self.home_advantage_ / self._point)
-        standings, forecasts, after = self._commit(games, times)
+        standings, forecasts, after = self._at_home(games, times)
         if not np.isfinite(standings[:, :2]).all():
             raise ValueError("The ratings overflow. Use settings nearer to the defaults.")
         self._standings, self.forecasts_ = standings, by_row(forecasts, order)
@@ -111,6 +108,28 @@ class Online(Timeline):
         self._n_played, self._last_time = first + games.n_games, times and times.values[-1:].copy()
         self._publish()
         return self
+
+    def _at_home(self, games: Any, times: Times | None) -> Played:
+        """Commits the games, and learns the home advantage from them.
+
+        If they say more than the earlier games did, it is learned before they are played.
+        """
+        given, (odds, precision), logit = self._given_advantage(), self._home, self._logit
+        is_learned = given is None and games.home is not None
+        is_first = is_learned and np.square(games.home).sum() / 4 > precision
+        if is_first:
+            odds = balanced_odds(
+                games, lambda own: self._play(own, times)[1], logit, odds, precision
+            )
+        advantage = odds * logit if given is None else given / self._point
+        played = self._commit(with_advantage(games, advantage), times)
+        if is_learned:
+            precision += float(np.nansum(games.home**2 * played[1] * (1 - played[1])))
+            if not is_first:
+                odds += float(np.nansum(games.home * (games.scores - played[1]))) / precision
+        self._home = odds, precision
+        self.home_advantage_ = odds * logit * self._point if given is None else given
+        return played
 
     def _commit(self, games: Any, times: Times | None) -> Played:
         """As `_play`, when the result is to be kept."""

@@ -44,6 +44,8 @@ class Periods(Duels):
         super()._start()
 
     def _numbered(self, times: Times) -> Array:
+        if self.period is None:
+            times.refuse_stamps("period")
         length = (_DAYS if times.are_dates else 1) if self.period is None else self.period
         # A time on a boundary must not be rounded into the period before.
         return np.floor(times.numbers / length + 1e-9)
@@ -60,10 +62,14 @@ class Periods(Duels):
         if not self._n_played:
             # Those who came with ratings have been idle since just before the first game.
             standings[: self._n_given, 3] = -1 if periods is None else periods[0] - 1
-        if self._open is None or periods is None or periods[0] != self._period:
+        is_open = self._open is not None and periods is not None and periods[0] == self._period
+        if self._open and is_open:
+            standings[: len(self._open[0])] = self._open[0]
+        if not self._tau:
+            standings[:, 2] = self._newcomer()[2]
+        if self._open is None or periods is None or not is_open:
             return standings, games, periods
-        before, *earlier = self._open
-        standings[: len(before)] = before
+        earlier = self._open[1:]
         home = np.zeros(games.n_games) if games.home is None else games.home
         both = Pairs(*map(np.concatenate, zip(earlier, (*games[:2], home), strict=True)))
         return standings, both, np.pad(periods, (len(earlier[1]), 0), "edge")

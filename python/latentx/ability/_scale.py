@@ -15,6 +15,7 @@ from .._core.randomness import sampling_seed
 from .._core.types import Array
 from ._games import shown
 from ._items import Items, modes, perfect_scores, posteriors
+from ._levels import as_levels, check_allowed, filled_in, levels_in
 from ._responses import Responses
 
 _LONG = ("person", "item", "answer")
@@ -108,36 +109,43 @@ class Scale(TransformerMixin, Estimator):
         """The persons, and their answers as levels."""
         if not reset:
             check_is_fitted(self)
-        if is_frame(X) and set(_LONG) <= set(X.columns):
-            named = dict(zip(X.columns, series_of(X), strict=True))
-            persons, responses = self._of_list(
-                [id_array(named[n], n) for n in _LONG[:2]], named["answer"], reset
-            )
-        elif y is not None and (np.shape(X[:1]) if isinstance(X, (list, tuple)) else np.shape(X))[
-            1:
-        ] == (2,):
-            persons, responses = self._of_list(id_pairs(X, "X", "a person and an item"), y, reset)
+        named = dict(zip(X.columns, series_of(X), strict=True)) if is_frame(X) else {}
+        if set(_LONG) <= named.keys():
+            pairs = [id_array(named[name], name) for name in _LONG[:2]]
+            persons, given = self._of_list(pairs, named["answer"], reset)
+        elif y is not None and np.shape(X[:1] if isinstance(X, (list, tuple)) else X)[1:] == (2,):
+            persons, given = self._of_list(id_pairs(X, "X", "a person and an item"), y, reset)
         else:
-            rows = (training_rows if reset else new_rows)(self, X)
-            labels, persons = column_labels(self), np.arange(len(rows))
-            responses = Responses.of_table(rows, labels)
-            if reset:
-                self._name_items(
-                    np.arange(rows.shape[1]) if labels is None else id_array(list(labels), "X")
-                )
-        if not len(responses.answers):
-            if reset:
-                raise ValueError("X has no answers.")
-            return persons, responses
+            persons, given = self._of_table(X, reset, set(_LONG[:2]) <= named.keys())
+        are_ordered = self.answers == "ordered"
         if reset:
-            # If all are 1 or more, as on a scale from 1 to 5, the least is the first level.
-            first = int(responses.answers.min())
-            self.levels_ = np.arange(first, max(int(responses.answers.max()), first + 1) + 1)
-        if self.levels_[0]:
-            responses.answers = responses.answers - np.uint8(self.levels_[0])
+            if not len(given.answers):
+                raise ValueError("X has no answers.")
+            self.levels_ = levels_in(given.answers, are_ordered)
+        responses = as_levels(given, self.levels_)
         if not reset:
-            self._check_levels(responses, persons)
+            exists = np.isfinite(self.offsets_)
+            allowed = filled_in(exists) if are_ordered else exists
+            check_allowed(responses, given.answers, allowed, persons, self.items_)
         return persons, responses
+
+    def _of_table(self, X: Any, reset: bool, looks_long: bool) -> tuple[Array, Responses]:
+        if not looks_long:
+            rows = (training_rows if reset else new_rows)(self, X)
+            # No two items tell every one of so many persons apart.
+            if reset and rows.shape[1] == 3 and len(head := rows[:200, :2]) > 30:
+                looks_long = len(np.unique(np.nan_to_num(head), axis=0)) == len(head)
+        if looks_long:
+            raise ValueError(
+                f"X seems to have a row for each answer. Name its columns {_LONG}, or give the "
+                "persons and items as X and the answers as y."
+            )
+        labels = column_labels(self)
+        if reset:
+            self._name_items(
+                np.arange(rows.shape[1]) if labels is None else id_array(list(labels), "X")
+            )
+        return np.arange(len(rows)), Responses.of_table(rows, labels)
 
     def _of_list(self, pairs: list[Array], y: Any, reset: bool) -> tuple[Array, Responses]:
         persons, items = pairs
@@ -158,26 +166,6 @@ class Scale(TransformerMixin, Estimator):
                     f"Row {row} has the item {shown(items, row)}, which the fit had not."
                 )
         return ids, Responses.of_list(rows, columns, y, (len(ids), len(self.items_)), ids)
-
-    def _check_levels(self, responses: Responses, persons: Array) -> None:
-        """An ordered item takes any answer from its lowest to its highest."""
-        allowed, n_levels = np.isfinite(self.offsets_), len(self.levels_)
-        if self.answers == "ordered":
-            allowed = (
-                np.logical_or.accumulate(allowed, 1)
-                & np.logical_or.accumulate(allowed[:, ::-1], 1)[:, ::-1]
-            )
-        if responses.n_levels <= n_levels and (
-            allowed.all() or not responses.totals(1.0 * ~allowed).any()
-        ):
-            return
-        (rows, items), answers = responses.patterns.cells(), responses.answers
-        at = (~np.pad(allowed, [(0, 0), (0, 256 - n_levels)])[items, answers]).argmax()
-        raise ValueError(
-            f"Person {shown(persons, rows[at])} gives item {shown(self.items_, items[at])} the "
-            f"answer {(int(answers[at]) + self.levels_[0]) % 256}, which it did not have in the "
-            "fit."
-        )
 
     def _rows(self, responses: Responses) -> tuple[Any, Array, Any]:
         """The distinct patterns and totals of slopes, and the row of each person among them."""

@@ -53,7 +53,11 @@ class Smoothing(em.Problem[Sweep, Sweep]):
     league or an era. Anderson's mixing of the last few takes dozens.
     """
 
-    def __init__(self, sweep: Callable[[Array], Sweep], of_entry: Array, tol: float) -> None:
+    def __init__(
+        self, sweep: Callable[[Array], Sweep], of_entry: Array, tol: float, jitter: float
+    ) -> None:
+        """Changes below `jitter` count as none once they have stopped shrinking."""
+        self.jitter, self.least = jitter, (np.inf, 0)
         self.sweep, self.of_entry, self.tol, self.n_sweeps = sweep, of_entry, tol, 0
         self.trail: deque[tuple[Array, Array]] = deque(maxlen=_MEMORY)
         self.products = np.empty((0, 0))
@@ -69,7 +73,9 @@ class Smoothing(em.Problem[Sweep, Sweep]):
             np.abs(np.sqrt(new[:, 1]) - np.sqrt(old[:, 1])).max(),
         )
         self.n_sweeps += 1
-        if self.n_sweeps < _PLAIN or not self.change >= self.tol:
+        if self.change < self.least[0] / 2:
+            self.least = self.change, self.n_sweeps
+        if self.n_sweeps < _PLAIN or self.has_converged(statistics, 0):
             return statistics
         # How much harder each game now pulls on its players' means.
         precisions, pulls = (statistics.messages - parameters.messages).T
@@ -78,7 +84,8 @@ class Smoothing(em.Problem[Sweep, Sweep]):
         )
 
     def has_converged(self, parameters: Sweep, change: float) -> bool:
-        return not self.change >= self.tol
+        is_stalled = self.change < self.jitter and self.n_sweeps > self.least[1] + 4 * _MEMORY
+        return is_stalled or not self.change >= self.tol
 
     def _mixed(self, messages: Array, residual: Array) -> Array:
         """The mix, with weights that add up to 1, whose residual is least."""

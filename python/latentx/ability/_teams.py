@@ -84,6 +84,8 @@ def _is_nested(game: Any) -> bool:
 
 
 def _two_ranks(y: Any, n_games: int) -> Array:
+    if np.ndim(y) == 2 and np.shape(y)[1:] == (2,):
+        return _ranks(np.ravel(y), 2 * n_games, np.arange(n_games).repeat(2))
     scores = read_scores(y, n_games)
     if (partial := np.rint(2 * scores) != 2 * scores).any():
         raise ValueError(

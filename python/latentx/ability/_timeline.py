@@ -34,6 +34,33 @@ def with_advantage(games: Games, advantage: float) -> Games:
     return games if games.home is None else games._replace(home=advantage * games.home)
 
 
+def balanced_odds(
+    games: Games,
+    forecasts: Callable[[Games], Array],
+    logit: float,
+    before: float = 0,
+    precision: float = 1,
+) -> float:
+    """The home advantage, in log odds, at which home sides do as well as they are forecast to.
+
+    `logit` is one unit of log odds in the kernels' units. A normal prior pulls the result toward
+    what was believed `before`, so that there always is one.
+    """
+    if (home := games.home) is None:
+        return before
+    scores = games.scores
+
+    @cache
+    def surplus(change: float) -> float:
+        surprises = scores - forecasts(with_advantage(games, (before + change) * logit))
+        return float(np.nansum(home * surprises)) - precision * change
+
+    reach = np.copysign(1, surplus(0.0))
+    while surplus(reach) * reach > 0:
+        reach *= 2
+    return before + brentq(surplus, 0.0, reach, xtol=1e-6)
+
+
 class Timeline(Contest):
     """`_log` has batches of (times, players, ratings and variances). A time may serve two."""
 
@@ -59,30 +86,12 @@ class Timeline(Contest):
         """The ratings and their deviations, from the kernels' means and variances."""
         return beliefs[:, 0].copy(), np.sqrt(beliefs[:, 1])
 
-    def _home_advantage(
-        self, games: Games, forecasts: Callable[[Games], Array], logit: float
-    ) -> float:
-        """The setting; or for "auto", that at which home sides do as well as they are forecast to.
-
-        `logit` is the kernels' length of one unit of log odds. The forecasts are pulled weakly
-        toward no advantage, so that there always is one.
-        """
+    def _given_advantage(self) -> float | None:
+        """In rating points, or None if it is to be learned."""
         if not isinstance(self.home_advantage, str):
             return float(settings.check_numbers("home_advantage", self.home_advantage, ()))
         settings.check_choice("home_advantage", self.home_advantage, "auto")
-        if games.home is None:
-            return 0.0
-        home, scores = games.home, games.scores
-
-        @cache
-        def surplus(odds: float) -> float:
-            surprises = scores - forecasts(with_advantage(games, odds * logit))
-            return float(np.nansum(home * surprises)) - odds
-
-        reach = np.copysign(1, surplus(0.0))
-        while surplus(reach) * reach > 0:
-            reach *= 2
-        return brentq(surplus, 0.0, reach, xtol=1e-6) * logit * self._point
+        return None
 
     @property
     def _point(self) -> float:

@@ -29,8 +29,8 @@ class Elo(Duels):
     scale : float, default=400
         The lead that gives odds of ten to one.
     home_advantage : float or "auto", default="auto"
-        The points that the side at home has in its favour. "auto" learns them from the first games
-        that come with `home`.
+        The points that the side at home has in its favour. "auto" learns them from the games that
+        come with `home`.
 
     Attributes
     ----------

@@ -1,5 +1,6 @@
 """The Rasch model, and its extensions to more answers and to discriminations."""
 
+from copy import copy
 from functools import cached_property
 from typing import Any, Self
 
@@ -15,7 +16,8 @@ from ._ascent import history_of
 from ._calibration import Bayesian, Calibration, Conditional, Joint, Marginal
 from ._extremes import levels_of, unlinked_item, with_unseen_levels, without_perfect_scores
 from ._games import shown
-from ._items import Items
+from ._items import NUDGE, Items, oriented
+from ._levels import filled_in, with_a_second
 from ._misfit import mean_squares
 from ._responses import Responses
 from ._scale import Scale
@@ -162,19 +164,17 @@ class Rasch(Scale):
         problem = self._problem(responses, counts, check=True)
         run = problem.solve(self.tol, self.max_iter, self.verbose)
         self._x, self.log_likelihood_ = run.parameters.x, problem.log_likelihood(run.parameters)
-        self._prior = getattr(problem, "steps", None)
+        self._prior = getattr(problem, "step_precision", 0.0)
         items, weights = problem.items(self._x), np.ones(len(responses)) if given is None else given
-        if (items.slopes * problem.exists).sum() < 0 and self.answers == "ordered":
-            items = items._replace(slopes=-items.slopes)
+        if not self._is_rasch:
+            items = oriented(items, counts, self.answers == "ordered")
         self.ability_mean_ = 0.0
         self.ability_std_ = (
             abs(problem.deviation(self._x)) if isinstance(problem, Marginal) else 1.0
         )
 
-        # An item with one answer gets the next one too.
-        lone, level = seen.sum(axis=1) == 1, seen.argmax(axis=1)
-        seen[lone, np.where(level > 0, level - 1, 1)[lone]] = True
-        self.extreme_items_ = lone | (lacking := seen & ~problem.exists).any(axis=1)
+        lacking = with_a_second(seen) & ~problem.exists
+        self.extreme_items_ = (seen.sum(axis=1) == 1) | lacking.any(axis=1)
         self._set_items(items)
         if lacking.any():
             theta = self._estimates(responses, self._scoring("auto"))[0]
@@ -183,18 +183,32 @@ class Rasch(Scale):
             self._set_items(with_unseen_levels(items, lacking, responses, weights, theta))
         self._describe_persons(responses, weights, isinstance(problem, Marginal))
         em.report(self, run, history_of(run))
+        if self.reliability_ < 0.01 and len(responses) >= 100 and isinstance(problem, Marginal):
+            em.warn(
+                "The answers show no ability that the items share. If some items are worded the "
+                "other way round, reverse their answers or set discrimination=True.",
+                UserWarning,
+            )
         return self
 
     def fit_transform(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> Array:
         """Fit, and return `abilities_` as one column."""
         return self.fit(X, y, sample_weight=sample_weight).abilities_[:, None].copy()
 
+    def items_only(self) -> Self:
+        """A copy that scores new persons as this does, but holds none of the fit's persons."""
+        check_is_fitted(self)
+        personal = ("_data", "persons_", "abilities_", "abilities_se_", "extreme_persons_")
+        bare = copy(self)
+        bare.__dict__ = {name: value for name, value in vars(bare).items() if name not in personal}
+        return bare
+
     @cached_property
     def difficulties_se_(self) -> Array:
         responses, weights = self._training()
         problem = self._problem(responses, responses.counts(weights, len(self.levels_)))
         if isinstance(problem, Marginal):
-            problem.steps = self._prior
+            problem.step_precision = self._prior
             problem.refine_grid(self._x)
         items, rows = problem.items(self._x), np.arange(responses.n_items)
         (low, high), ends = items.ends(), np.zeros(problem.exists.shape)
@@ -210,7 +224,7 @@ class Rasch(Scale):
         errors = problem.errors(self._x, gradients * problem.free)
         # The error of a level that nobody gave is that of its few imagined answers.
         return np.where(
-            (self.offsets_ < np.inf).sum(axis=1) > problem.exists.sum(axis=1), 0.3**-0.5, errors
+            (self.offsets_ < np.inf).sum(axis=1) > problem.exists.sum(axis=1), NUDGE**-0.5, errors
         )
 
     @property
@@ -262,9 +276,8 @@ class Rasch(Scale):
         if method == "marginal":
             return Marginal(responses, weights, counts, counts > 0, n_slopes, 0.04)
         if method == "bayesian":
-            # The prior holds every level up to an item's highest.
-            exists = np.logical_or.accumulate(counts[:, ::-1] > 0, axis=1)[:, ::-1]
-            exists[:, 1] = True
+            # The prior holds the levels that nobody gave.
+            exists = filled_in(with_a_second(counts > 0))
             return Bayesian(responses, weights, counts, exists, n_slopes, 1.0)
         everyone = np.ones(len(responses)) if weights is None else weights
         weights, counts = without_perfect_scores(responses, everyone, counts)

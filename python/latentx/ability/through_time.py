@@ -14,7 +14,7 @@ from ._games import Times
 from ._performances import Performances, draw_margin
 from ._smoothing import Smoothing, Sweep, skills_of
 from ._teams import Teams, read_teams
-from ._timeline import Timeline, by_row, in_order, with_advantage
+from ._timeline import Timeline, balanced_odds, by_row, in_order, with_advantage
 
 
 @public
@@ -35,7 +35,8 @@ class TrueSkillThroughTime(Performances, Timeline):
     home_advantage : float or "auto", default="auto"
         As for `Elo`, in units of skill.
     tol : float, default=1e-6
-        Stop when a sweep moves no mean or deviation by this many betas.
+        Stop when a sweep moves no mean or deviation by this many betas. Where teams tie in games of
+        more than two, also when sweeps only swap their order, and move nothing by a twentieth.
     max_iter : int, default=500
         The most sweeps back and forth. With 0, skills know only the games before them.
     verbose : int, default=0
@@ -95,11 +96,15 @@ class TrueSkillThroughTime(Performances, Timeline):
         self._check_settings()
         ids, games, when = read_teams(pairs, y, times, home, shares)
         games, when, order = in_order(games, when)
+        if when and self.drift >= 0.01:
+            when.refuse_stamps("a drift for their unit")
         self._set_players(ids)
         self.n_games_ = np.bincount(games.players, minlength=len(ids))
-        is_given = not isinstance(self.draw_probability, str)
-        self.draw_probability_ = (
-            float(self.draw_probability) if is_given else _share_of_draws(games)
+        ties = _ties(games)
+        # One more decided game keeps the share below 1.
+        share = len(ties) / (len(games.ranks) - games.n_games + 1)
+        self.draw_probability_ = float(
+            share if isinstance(self.draw_probability, str) else self.draw_probability
         )
         skills = skills_of(games, when)
         games = games._replace(players=skills.of_entry)
@@ -113,12 +118,17 @@ class TrueSkillThroughTime(Performances, Timeline):
         def sweep(own: Teams, messages: Array | None = None) -> Sweep:
             return Sweep(*kernels.smooth_skills(own, chains, messages, self.beta, self._margin()))
 
-        self.home_advantage_ = self._home_advantage(
-            games, lambda own: sweep(own).forecasts, self.beta
-        )
+        if (advantage := self._given_advantage()) is None:
+            advantage = self.beta * balanced_odds(
+                games, lambda own: sweep(own).forecasts, self.beta
+            )
+        self.home_advantage_ = float(advantage)
         games = with_advantage(games, self.home_advantage_)
         first, progress = sweep(games), Progress("log evidence") if self.verbose else None
-        problem = Smoothing(partial(sweep, games), skills.of_entry, self.tol * self.beta)
+        # Tied teams among others are compared in the order of their skills, which may keep
+        # swapping.
+        jitter = self.beta / 20 * (np.diff(games.game_starts)[ties] > 2).any()
+        problem = Smoothing(partial(sweep, games), skills.of_entry, self.tol * self.beta, jitter)
         run = em.best_run(problem, [first], em.Search(self.max_iter, progress))
         beliefs = run.parameters.posteriors
         if not np.isfinite(beliefs).all():
@@ -158,10 +168,9 @@ class TrueSkillThroughTime(Performances, Timeline):
         self._check_rules()
 
 
-def _share_of_draws(games: Teams) -> float:
-    """Among teams that are next in rank. One more decided game keeps it below 1."""
+def _ties(games: Teams) -> Array:
+    """The game of each team that ties with the next in rank."""
     ranks, owners = games.ranks, np.arange(games.n_games).repeat(np.diff(games.game_starts))
     if len(ranks) > 2 * games.n_games:
         ranks = ranks[np.lexsort((ranks, owners))]
-    n_draws = np.count_nonzero((ranks[1:] == ranks[:-1]) & (owners[1:] == owners[:-1]))
-    return float(n_draws / (len(ranks) - games.n_games + 1))
+    return owners[1:][(ranks[1:] == ranks[:-1]) & (owners[1:] == owners[:-1])]

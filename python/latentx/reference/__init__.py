@@ -7,6 +7,7 @@ not finite.
 from .._core.extension import native
 from .ability.bradley_terry import first_repeat, pair_groups, pair_product, pair_terms
 from .ability.elo import elo, glicko
+from .ability.grid import grid_moments, grid_normalisers
 from .ability.items import (
     ability_posteriors,
     answer_counts,
@@ -108,6 +109,8 @@ __all__ = [
     "gaussian_statistics",
     "glicko",
     "gram",
+    "grid_moments",
+    "grid_normalisers",
     "half_step",
     "hole_patterns",
     "is_canonical",
