@@ -100,9 +100,9 @@ def through_time(n: int, n_players: int, target: float | None = None) -> Case:
         return history.learning_curves()
 
     def agree(ours: TrueSkillThroughTime, curves: dict[str, Any]) -> None:
-        assert_allclose(
-            ours.history(0)["rating"], [skill.mu for _, skill in curves["0"]], atol=1e-3
-        )
+        # Until they converge, the two take earlier skills from different halves of a sweep.
+        last = [ours.history(int(player))["rating"][-1] for player in curves]
+        assert_allclose(last, [curve[-1][1].mu for curve in curves.values()], atol=1e-5)
 
     fit = partial(TrueSkillThroughTime(tol=0, max_iter=5).fit, pairs, y, times=np.array(times))
     return Case(fit, {"trueskillthroughtime": theirs}, agree, target, with_reference=False)

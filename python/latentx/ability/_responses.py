@@ -80,21 +80,22 @@ class Responses:
         values = numbers_by_row(
             "The answer", y, len(persons), 0, _UNASKED - 1, _WHOLE, allow_nan=True
         )
-        rows = np.flatnonzero(~np.isnan(values))
-        if (broken := np.rint(values[rows]) != values[rows]).any():
-            row = rows[broken.argmax()]
+        is_given = ~np.isnan(values)
+        if (broken := is_given & (np.rint(values) != values)).any():
+            row = broken.argmax()
             raise ValueError(f"The answer is {values[row]} in row {row}, but must be {_WHOLE}.")
-        keys = (persons * np.int64(shape[1]) + items)[rows]
-        if (keys[1:] <= keys[:-1]).any():
-            order = keys.argsort(kind="stable")
-            rows, keys = rows[order], keys[order]
-            if (again := keys[1:] == keys[:-1]).any():
-                row = rows[1:][again].min()
-                raise ValueError(
-                    f"In row {row}, {shown(ids, persons[row])} answers an item for the second "
-                    "time. Keep one answer, or give the second attempt an item of its own."
-                )
-        items, sizes = items[rows], np.bincount(persons[rows], minlength=shape[0])
+        # One word holds the person, the item and the answer, and sorting words is quick.
+        shift = shape[1].bit_length()
+        keys = persons.astype(np.int64) << shift | items
+        words = np.sort(keys[is_given] << 8 | values[is_given].astype(np.uint8))
+        cells, answers = words >> 8, words.astype(np.uint8)
+        if (again := cells[1:] == cells[:-1]).any():
+            row = np.flatnonzero(is_given & (keys == cells[again.argmax()]))[1]
+            raise ValueError(
+                f"In row {row}, {shown(ids, persons[row])} answers an item for the second time. "
+                "Keep one answer, or give the second attempt an item of its own."
+            )
+        items, sizes = cells & (1 << shift) - 1, np.bincount(cells >> shift, minlength=shape[0])
         # Persons were asked the same items if those items' random keys have the same sum.
         marks = np.random.default_rng(0).integers(2**64, size=shape[1], dtype=np.uint64)
         ends = np.append(0, sizes.cumsum())
@@ -103,7 +104,7 @@ class Responses:
         )
         own = Patterns(firsts, ends, items).cells()[1].astype(np.int32)
         patterns = of_row, np.append(0, sizes[firsts].cumsum()), own
-        return cls(patterns, values[rows].astype(np.uint8), shape[1])
+        return cls(patterns, answers, shape[1])
 
     @cached_property
     def n_levels(self) -> int:
