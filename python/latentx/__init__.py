@@ -82,7 +82,7 @@ __all__ = [
     "select_n_components",
     "show_config",
 ]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Models load on first use, because importing scikit-learn takes about a second.
 _MODULES = {
