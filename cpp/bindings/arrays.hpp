@@ -45,13 +45,23 @@ Array<T> points_input(py::handle object, py::ssize_t n_features, const char* nam
   return points;
 }
 
-// A vector that a kernel writes in place, and that therefore must not be converted.
 template <class T>
-T* in_place(py::handle object, Index length, const char* name) {
+Rows<T> rows_of(const Array<T>& table) {
+  return {table.data(), table.shape(0), table.shape(1), table.shape(1)};
+}
+
+// An array that a kernel writes in place, and that therefore must not be converted.
+template <class T>
+T* in_place(py::handle object, const Shape& shape, const char* name) {
   if (!Array<T>::check_(object)) throw py::type_error(std::string(name) + " has the wrong type");
   auto array = py::reinterpret_borrow<Array<T>>(object);
-  require_shape(array, {length}, name);
+  require_shape(array, shape, name);
   return array.mutable_data();
+}
+
+template <class T>
+T* in_place(py::handle object, Index length, const char* name) {
+  return in_place<T>(object, Shape{length}, name);
 }
 
 // 0 = starts[0] <= starts[1] <= ..., in steps from `least` to `most`.

@@ -1,5 +1,6 @@
 #include "mixture/latent_class.hpp"
 
+#include "bindings/linear_maps.hpp"
 #include "bindings/scores.hpp"
 
 namespace latentx::bindings::latent_class {
@@ -189,6 +190,41 @@ py::object statistics(const py::tuple& rows, py::handle sample_weight, py::handl
   return py::make_tuple(log_likelihood, level_counts, moments.as_tuple());
 }
 
+struct GatedProblem : Problem {
+  GatedProblem(const py::tuple& rows, const py::tuple& model, const py::tuple& parts)
+      : Problem(rows, model),
+        maps(parts, answers.n_rows, 1, shape.n_components),
+        gate(gate_factor(maps.view, false)) {
+    require(!continuous, "a gate takes discrete columns only");
+  }
+
+  MapsInput maps;
+  std::unique_ptr<Factor<double>> gate;
+};
+
+py::array gated_scores(const py::tuple& rows, const py::tuple& model, const py::tuple& gate,
+                       std::string_view output) {
+  const GatedProblem p(rows, model, gate);
+  return run_scores<double>(output, p.answers.n_rows, p.shape.n_components, [&](const auto& out) {
+    gated_class_scores(p.answers, p.table.view, *p.gate, out);
+  });
+}
+
+py::tuple gated_statistics(const py::tuple& rows, py::handle sample_weight, const py::tuple& model,
+                           const py::tuple& gate) {
+  const GatedProblem p(rows, model, gate);
+  const WeightsInput weights(sample_weight, p.answers.n_rows);
+  const Index K = p.shape.n_components;
+  Array<double> counts(K), level_counts(Shape{K, p.table.view.n_levels()}), sums(p.gate->n_sums);
+  double total;
+  run_released([&, first = counts.mutable_data(), second = level_counts.mutable_data(),
+                third = sums.mutable_data()] {
+    total = gated_class_statistics(p.answers, weights.view, p.table.view, *p.gate, first, second,
+                                   third);
+  });
+  return py::make_tuple(total, sums, counts, level_counts);
+}
+
 py::tuple update(const py::tuple& model, py::handle level_counts, double alpha) {
   const TableOfClasses table(model);
   const Shape shape{table.view.n_components, table.view.n_levels()};
@@ -223,6 +259,9 @@ void bind(py::module_& module) {
              "model"_a);
   module.def("class_statistics", statistics<true>, "rows"_a, "sample_weight"_a, "labels"_a,
              "model"_a);
+  module.def("gated_class_scores", gated_scores, "rows"_a, "model"_a, "gate"_a, "output"_a);
+  module.def("gated_class_statistics", gated_statistics, "rows"_a, "sample_weight"_a, "model"_a,
+             "gate"_a);
   module.def("class_update", update, "model"_a, "level_counts"_a, "alpha"_a);
   module.def("class_sample", sample, "model"_a, "seed"_a, "n_samples"_a);
 }

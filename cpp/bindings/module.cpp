@@ -132,17 +132,21 @@ PYBIND11_MODULE(LATENTX_MODULE, module) {
   module.def("yeo_johnson", bind_yeo_johnson, "X"_a, "origins"_a, "scales"_a, "powers"_a);
   bind_elementwise(module, "exp_nonpositive", [](auto x) { return exp_nonpositive(x); });
   bind_elementwise(module, "log", [](auto x) { return log(x); });
+  binary_features::bind(module);
   cliques::bind(module);
   contests::bind(module);
+  experts::bind(module);
   gaussian::bind(module);
   items::bind(module);
   kmeans::bind(module);
   latent_class::bind(module);
   linear::bind(module);
   low_rank::bind(module);
+  partitions::bind(module);
   parzen::bind(module);
   passes::bind(module);
   recommend::bind(module);
+  topics::bind(module);
 }
 
 }  // namespace latentx::bindings

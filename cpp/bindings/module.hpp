@@ -11,10 +11,16 @@ namespace latentx::bindings {
 void run_released(const std::function<void()>& kernel);
 
 // Each file has a namespace of its own, since they are compiled as one.
+namespace binary_features {
+void bind(py::module_& module);
+}
 namespace cliques {
 void bind(py::module_& module);
 }
 namespace contests {
+void bind(py::module_& module);
+}
+namespace experts {
 void bind(py::module_& module);
 }
 namespace gaussian {
@@ -35,6 +41,9 @@ void bind(py::module_& module);
 namespace low_rank {
 void bind(py::module_& module);
 }
+namespace partitions {
+void bind(py::module_& module);
+}
 namespace parzen {
 void bind(py::module_& module);
 }
@@ -42,6 +51,9 @@ namespace passes {
 void bind(py::module_& module);
 }
 namespace recommend {
+void bind(py::module_& module);
+}
+namespace topics {
 void bind(py::module_& module);
 }
 

@@ -7,11 +7,6 @@ namespace {
 
 using namespace py::literals;
 
-template <class T>
-Rows<T> rows_of(const Array<T>& table) {
-  return {table.data(), table.shape(0), table.shape(1), table.shape(1)};
-}
-
 // The tuple (starts, others, values, weights).
 template <class T>
 struct RatingsInput {

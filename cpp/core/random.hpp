@@ -8,13 +8,21 @@
 
 namespace latentx {
 
-// Output `counter` of SplitMix64, as a number strictly between 0 and 1.
-inline double uniform_at(std::uint64_t seed, std::uint64_t counter) {
+// Output `counter` of SplitMix64. It can seed a stream of its own.
+inline std::uint64_t bits_at(std::uint64_t seed, std::uint64_t counter) {
   std::uint64_t z = seed + (counter + 1) * 0x9E3779B97F4A7C15;
   z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9;
   z = (z ^ (z >> 27)) * 0x94D049BB133111EB;
-  z ^= z >> 31;
-  return std::bit_cast<double>(z >> 12 | std::bit_cast<std::uint64_t>(1.0)) - (1 - 0x1p-53);
+  return z ^ (z >> 31);
+}
+
+// The high bits, as a number strictly between 0 and 1.
+inline double as_uniform(std::uint64_t bits) {
+  return std::bit_cast<double>(bits >> 12 | std::bit_cast<std::uint64_t>(1.0)) - (1 - 0x1p-53);
+}
+
+inline double uniform_at(std::uint64_t seed, std::uint64_t counter) {
+  return as_uniform(bits_at(seed, counter));
 }
 
 // Those numbers in turn, for a search that is sequential by nature.

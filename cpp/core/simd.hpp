@@ -63,6 +63,7 @@ struct Pack {
   Native v;
 
   EIGEN_ALWAYS_INLINE static Pack all(T x) { return {packets::pset1<Native>(x)}; }
+  EIGEN_ALWAYS_INLINE static Pack lane_numbers() { return {packets::plset<Native>(0)}; }
   EIGEN_ALWAYS_INLINE static Pack load(const T* p) { return {packets::ploadu<Native>(p)}; }
   EIGEN_ALWAYS_INLINE void store(T* p) const { packets::pstoreu(p, v); }
 
@@ -121,6 +122,8 @@ struct Pack {
   }
 
   EIGEN_ALWAYS_INLINE T sum() const { return packets::predux(v); }
+  EIGEN_ALWAYS_INLINE T greatest() const { return packets::predux_max(v); }
+  EIGEN_ALWAYS_INLINE T first() const { return packets::pfirst(v); }
 
   EIGEN_ALWAYS_INLINE friend Pack operator+(Pack a, Pack b) { return {packets::padd(a.v, b.v)}; }
   EIGEN_ALWAYS_INLINE friend Pack operator-(Pack a, Pack b) { return {packets::psub(a.v, b.v)}; }
@@ -142,6 +145,11 @@ struct Pack {
     return blend(compare<false>(a, b), x, y);
   }
   EIGEN_ALWAYS_INLINE friend Pack if_nan(Pack a, Pack x, Pack y) { return if_equal(a, a, y, x); }
+
+  // x in the first n lanes, and y in the others.
+  EIGEN_ALWAYS_INLINE friend Pack first_lanes(Pack x, Index n, Pack y) {
+    return if_less(lane_numbers(), all(T(n)), x, y);
+  }
 
   // Bit i is set where the condition holds in lane i.
   EIGEN_ALWAYS_INLINE friend std::uint32_t less_bits(Pack a, Pack b) {
@@ -213,6 +221,21 @@ EIGEN_ALWAYS_INLINE void transpose(Pack<T> (&square)[Pack<T>::size]) {
   packets::ptranspose(block);
   LATENTX_UNROLL for (int i = 0; i < Pack<T>::size; ++i)
     square[i].v = block.packet[i];
+}
+
+// Lane i is the sum of pack i of the square at `values`.
+template <class T>
+EIGEN_ALWAYS_INLINE Pack<T> sums_of(const T* values) {
+  using P = Pack<T>;
+  P square[P::size];
+  LATENTX_UNROLL for (int i = 0; i < P::size; ++i)
+    square[i] = P::load(values + i * P::size);
+  transpose(square);
+  LATENTX_UNROLL for (int half = P::size / 2; half > 0; half /= 2) {
+    LATENTX_UNROLL for (int i = 0; i < half; ++i)
+      square[i] += square[i + half];
+  }
+  return square[0];
 }
 
 // Covers a row of `width` values by calls f(Int<packs>, first, lanes), where `lanes` is how many

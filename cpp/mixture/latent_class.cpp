@@ -2,6 +2,7 @@
 
 #include "core/random.hpp"
 #include "mixture/discrete_factor.hpp"
+#include "mixture/experts.hpp"
 
 namespace latentx {
 namespace {
@@ -41,6 +42,23 @@ double class_statistics(const Answers& answers, Known known, const ClassTable& t
   const double log_likelihood = run(false);
   if (is_starved(out.counts, table.weights, K)) run(true);
   return log_likelihood;
+}
+
+void gated_class_scores(const Answers& answers, const ClassTable& table, const Factor<double>& gate,
+                        const Scores<double>& out) {
+  const DiscreteFactor discrete(answers, table, true);
+  Pass<double>{answers.n_rows, table.n_components, {&discrete, &gate}}.score(out);
+}
+
+double gated_class_statistics(const Answers& answers, Weights weights, const ClassTable& table,
+                              const Factor<double>& gate, double* counts, double* level_counts,
+                              double* gate_sums) {
+  const DiscreteFactor discrete(answers, table, true);
+  const Pass<double> pass{answers.n_rows, table.n_components, {&discrete, &gate}};
+  const auto totals = pass.totals({weights}, Buffer<double>(table.n_components, kNegligibleShare));
+  discrete.finish(totals.sums.data(), counts, level_counts);
+  std::copy_n(totals.sums.data() + discrete.n_sums, gate.n_sums, gate_sums);
+  return totals.log_likelihood;
 }
 
 double class_update(const ClassTable& table, const double* level_counts, double alpha,

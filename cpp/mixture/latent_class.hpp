@@ -33,6 +33,13 @@ double class_statistics(const Answers& answers, Known known, const ClassTable& t
                         const std::optional<ContinuousColumns>& continuous,
                         const GaussianMoments& out, double* level_counts);
 
+// As those two, where a gate multiplies the classes' weights. `gate_sums` takes the gate's own.
+void gated_class_scores(const Answers& answers, const ClassTable& table, const Factor<double>& gate,
+                        const Scores<double>& out);
+double gated_class_statistics(const Answers& answers, Weights weights, const ClassTable& table,
+                              const Factor<double>& gate, double* counts, double* level_counts,
+                              double* gate_sums);
+
 // (count + α) / Σ (count + α) over each column's levels, or the probabilities of `table` where that
 // is 0 / 0. Returns Σ log p over the result.
 double class_update(const ClassTable& table, const double* level_counts, double alpha,

@@ -26,17 +26,24 @@ if TYPE_CHECKING:
     from .linear.polychoric import polychoric_correlations
     from .linear.ppca import PPCA
     from .linear.probabilistic_cca import ProbabilisticCCA
+    from .membership.binary_factorization import BinaryMatrixFactorization
     from .membership.clique_covariance import CliqueCovariance
     from .membership.cliques import CliqueDecomposition
+    from .membership.lda import LatentDirichletAllocation
     from .mixture.bayesian import BayesianGaussianMixture
     from .mixture.bernoulli import BernoulliMixture
     from .mixture.categorical import CategoricalMixture
+    from .mixture.class_regression import LatentClassRegression
     from .mixture.classifier import MixtureClassifier
+    from .mixture.dirichlet_process import DirichletProcessMixture
+    from .mixture.experts_classifier import MixtureOfExpertsClassifier
+    from .mixture.experts_regressor import MixtureOfExpertsRegressor
     from .mixture.factor_analyzers import MixtureOfFactorAnalyzers
     from .mixture.gaussian import GaussianMixture
     from .mixture.kernel_density import KernelDensity
     from .mixture.kmeans import KMeans
     from .mixture.mixed_type import MixedTypeMixture
+    from .mixture.polya import polya_partitions
     from .mixture.selection import select_n_components
     from .recommend.collaborative import CollaborativeFilter
     from .recommend.content_based import ContentBasedRecommender
@@ -50,12 +57,14 @@ __all__ = [
     "PPCA",
     "BayesianGaussianMixture",
     "BernoulliMixture",
+    "BinaryMatrixFactorization",
     "BradleyTerry",
     "CategoricalMixture",
     "CliqueCovariance",
     "CliqueDecomposition",
     "CollaborativeFilter",
     "ContentBasedRecommender",
+    "DirichletProcessMixture",
     "Elo",
     "FactorAnalysis",
     "FastICA",
@@ -65,8 +74,12 @@ __all__ = [
     "Glicko2",
     "KMeans",
     "KernelDensity",
+    "LatentClassRegression",
+    "LatentDirichletAllocation",
     "MixedTypeMixture",
     "MixtureClassifier",
+    "MixtureOfExpertsClassifier",
+    "MixtureOfExpertsRegressor",
     "MixtureOfFactorAnalyzers",
     "PLSRegression",
     "ProbabilisticCCA",
@@ -77,6 +90,7 @@ __all__ = [
     "backend",
     "collaborative_cost",
     "parallel_analysis",
+    "polya_partitions",
     "polychoric_correlations",
     "ranking_metrics",
     "select_n_components",
@@ -88,6 +102,7 @@ __version__ = "0.3.0"
 _MODULES = {
     "BayesianGaussianMixture": ".mixture.bayesian",
     "BernoulliMixture": ".mixture.bernoulli",
+    "BinaryMatrixFactorization": ".membership.binary_factorization",
     "BradleyTerry": ".ability.bradley_terry",
     "CCA": ".linear.cca",
     "CategoricalMixture": ".mixture.categorical",
@@ -95,6 +110,7 @@ _MODULES = {
     "CliqueDecomposition": ".membership.cliques",
     "CollaborativeFilter": ".recommend.collaborative",
     "ContentBasedRecommender": ".recommend.content_based",
+    "DirichletProcessMixture": ".mixture.dirichlet_process",
     "Elo": ".ability.elo",
     "FactorAnalysis": ".linear.factor_analysis",
     "FastICA": ".linear.fast_ica",
@@ -105,8 +121,12 @@ _MODULES = {
     "ICA": ".linear.ica",
     "KMeans": ".mixture.kmeans",
     "KernelDensity": ".mixture.kernel_density",
+    "LatentClassRegression": ".mixture.class_regression",
+    "LatentDirichletAllocation": ".membership.lda",
     "MixedTypeMixture": ".mixture.mixed_type",
     "MixtureClassifier": ".mixture.classifier",
+    "MixtureOfExpertsClassifier": ".mixture.experts_classifier",
+    "MixtureOfExpertsRegressor": ".mixture.experts_regressor",
     "MixtureOfFactorAnalyzers": ".mixture.factor_analyzers",
     "PLDA": ".linear.plda",
     "PLSRegression": ".linear.pls",
@@ -118,6 +138,7 @@ _MODULES = {
     "anomaly_split": ".anomaly.split",
     "collaborative_cost": ".recommend.cost",
     "parallel_analysis": ".linear.parallel_analysis",
+    "polya_partitions": ".mixture.polya",
     "polychoric_correlations": ".linear.polychoric",
     "ranking_metrics": ".recommend.metrics",
     "select_n_components": ".mixture.selection",

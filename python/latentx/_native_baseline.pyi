@@ -11,7 +11,9 @@ from ._core.types import (
     Array,
     ClassModel,
     ClassRows,
+    Documents,
     GaussianModel,
+    LinearMaps,
     Lists,
     LowRankModel,
     LowRankSums,
@@ -278,3 +280,82 @@ def pair_groups(players: Array, n_players: int) -> Array: ...
 def first_repeat(starts: Array, labels: Array, n_labels: int) -> int: ...
 def grid_normalisers(slopes: Array, offsets: Array, grid: Array) -> Array: ...
 def grid_moments(slopes: Array, offsets: Array, grid: Array, exposures: Array) -> Array: ...
+def topic_weights(table: Array, totals: Array, eta: float) -> tuple[Array, Array, float]: ...
+def topic_posteriors(
+    corpus: Documents,
+    weights: Array,
+    offsets: Array,
+    alpha: Array,
+    start: Array | None,
+    max_iter: int,
+    tolerance: float,
+    counts: Array | None,
+) -> tuple[Array, Array]: ...
+def collapsed_posteriors(
+    corpus: Documents,
+    table: Array,
+    totals: Array,
+    least: float,
+    alpha: Array,
+    shares: Array | None,
+    max_iter: int,
+    tolerance: float,
+    counts: Array | None,
+) -> tuple[Any, Array, float]: ...
+def draw_topics(
+    places: Lists,
+    assignments: Array,
+    eta: float,
+    seeds: tuple[Array, Array],
+    seed: int,
+    topics: Array,
+    tally: Array | None,
+) -> None: ...
+def draw_assignments(
+    documents: Lists, topics: Array, alpha: Array, seed: int, assignments: Array
+) -> tuple[Array, float]: ...
+def partition_sweep(
+    X: Array,
+    prior: tuple[Any, Any],
+    concentration: float,
+    most: int,
+    n_proposals: int,
+    with_gibbs: bool,
+    seed: int,
+    labels: Array,
+) -> float: ...
+def summary_partition(draws: Array, labels: Array) -> float: ...
+def pool_rows(X: Array, groups: Array, n_groups: int) -> tuple[Array, Array]: ...
+def logistic_cells(
+    sums: Array, counts: Array, logits: Array, with_slopes: bool
+) -> tuple[float, Array, Array]: ...
+def flip_features(
+    sums: Array,
+    counts: Array,
+    effects: Array,
+    log_odds: Array,
+    precision: float,
+    codes: Array,
+    n_pairs: int,
+    choice: str,
+    seed: int,
+) -> Array: ...
+def expert_statistics(
+    gate: LinearMaps,
+    experts: LinearMaps,
+    targets: tuple[Array, Array | None],
+    sample_weight: Array | None,
+) -> tuple[float, Array, Array]: ...
+def expert_scores(
+    gate: LinearMaps, experts: LinearMaps, targets: tuple[Array, Array | None], output: str
+) -> Array: ...
+def gate_weights(gate: LinearMaps, n_rows: int) -> Array: ...
+def blend_experts(
+    gate: LinearMaps, experts: LinearMaps, softmax: bool, noise: Array | None
+) -> tuple[Array, Array | None]: ...
+def gated_class_scores(
+    rows: ClassRows, model: ClassModel, gate: LinearMaps, output: str
+) -> Array: ...
+def gated_class_statistics(
+    rows: ClassRows, sample_weight: Array | None, model: ClassModel, gate: LinearMaps
+) -> tuple[float, Array, Array, Array]: ...

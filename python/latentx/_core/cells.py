@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.utils import check_array
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import frames
@@ -34,6 +35,14 @@ def bad_cell(row: Any, names: Names, column: Any, value: Any, reason: str) -> Va
         return ValueError(f"X contains infinity in {place}. Remove such values, or make them NaN.")
     shown = repr(value)[:60].removesuffix(".0")
     return ValueError(f"X has a value in {place} that cannot be used, {shown}: {reason}")
+
+
+def class_labels(classifier: Estimator, y: Any) -> Array:
+    y = validate_data(classifier, y=y)
+    if y.dtype == object and any(map(is_missing, y)):
+        raise ValueError("y has a missing label. Drop those rows.")
+    check_classification_targets(y)
+    return y
 
 
 class Column(NamedTuple):

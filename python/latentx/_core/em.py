@@ -6,7 +6,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -146,6 +146,11 @@ def _climb(
         if run.converged:
             return
         previous = objective
+
+
+def history_of(run: Run[Any]) -> list[float]:
+    """The objective after each iteration, for parameters that carry their own."""
+    return [*run.objectives, run.parameters.objective][1:]
 
 
 def report(estimator: Estimator, run: Run[Parameters], history: list[float]) -> None:

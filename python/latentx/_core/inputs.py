@@ -146,6 +146,22 @@ def check_weights(sample_weight: Any, n_rows: int) -> Array | None:
     return weights
 
 
+def whole_weights(weights: Array | None) -> Array | None:
+    """As numbers of copies, for a sampler, which gives each copy a state of its own."""
+    if weights is None:
+        return None
+    if (fractions := weights % 1 > 0).any():
+        row = fractions.argmax()
+        raise ValueError(
+            f"sample_weight[{row}] is {weights[row]}, but sampling needs whole numbers."
+        )
+    if weights.sum() >= 2**31:
+        raise ValueError(
+            "sample_weight adds up to 2**31 or more, which is too many rows to sample."
+        )
+    return weights.astype(np.intp)
+
+
 def check_labels(labels: Any, n_rows: int, n_components: int) -> Array | None:
     """Each row's known component, with −1 for NaN too; or None if none is known."""
     if labels is None:

@@ -22,3 +22,8 @@ class Progress:
                 yield objective
             # A start that converges early is complete, not stalled.
             bar.total = bar.n
+
+
+def watched(objectives: Iterable[float], name: str, count: int, verbose: int) -> Iterable[float]:
+    """For a fit that has one run."""
+    return Progress(name).watch(objectives, "sweeps", count) if verbose else objectives

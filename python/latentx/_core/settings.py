@@ -33,6 +33,11 @@ def check_positive(name: str, value: Any, *words: str) -> None:
         raise _refuse(name, value, "a finite number above 0", words)
 
 
+def check_between(name: str, value: Any, least: float, most: float) -> None:
+    if not (isinstance(value, (float, int, np.floating, np.integer)) and least <= value <= most):
+        raise _refuse(name, value, f"a number from {least:g} to {most:g}", ())
+
+
 def check_choice(name: str, value: Any, *words: str) -> None:
     if not _is_one_of(value, words):
         raise _refuse(name, value, repr(words[0]), words[1:])

@@ -63,3 +63,10 @@ RowPrior: TypeAlias = tuple[Array, Array | None, Array | None]
 
 #: Where each row starts, its rising columns, and their values.
 SparseRows: TypeAlias = tuple[Array, Array, Array]
+
+#: Where each document starts (int64), its words (int32), their positive counts, and the documents'
+#: weights or None.
+Documents: TypeAlias = tuple[Array, Array, Array, Array | None]
+
+#: Rows, or None for no columns; their centre; and groups of linear maps of (x − centre, 1, ...).
+LinearMaps: TypeAlias = tuple[Array | None, Array, Array]

@@ -62,8 +62,3 @@ class Ascent(em.Problem[Point, None]):
 
     def has_converged(self, parameters: Point, change: float) -> bool:
         return self.length < self.tol
-
-
-def history_of(run: em.Run[Point]) -> list[float]:
-    """The objective after each iteration."""
-    return [*run.objectives, run.parameters.objective][1:]

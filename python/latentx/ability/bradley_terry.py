@@ -16,7 +16,7 @@ from .._core.estimator import atomic, public
 from .._core.inputs import check_weights
 from .._core.tables import Table
 from .._core.types import Array
-from ._ascent import dot, history_of
+from ._ascent import dot
 from ._comparisons import MOST_DENSE, Comparisons, Information
 from ._contest import Contest, log_loss
 from ._covariates import Units, read_covariates
@@ -154,7 +154,7 @@ class BradleyTerry(Contest):
         self.ratings_, self.log_likelihood_ = x[:P], objective + self.alpha * dot(x, x) / 2
         self.home_advantage_, self.coef_, self.team_coef_ = units.split(x[P : problem.end], P)
         self.draw_odds_ = float(np.exp(x[-1])) if problem.has_draws else 0.0
-        em.report(self, run, history_of(run))
+        em.report(self, run, em.history_of(run))
         return self
 
     def win_probability(

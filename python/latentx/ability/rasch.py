@@ -12,7 +12,6 @@ from .._core.estimator import atomic, public
 from .._core.inputs import check_weights
 from .._core.tables import Table
 from .._core.types import Array
-from ._ascent import history_of
 from ._calibration import Bayesian, Calibration, Conditional, Joint, Marginal
 from ._extremes import levels_of, unlinked_item, with_unseen_levels, without_perfect_scores
 from ._games import shown
@@ -182,7 +181,7 @@ class Rasch(Scale):
             items = items._replace(slopes=np.where(has_slopes, items.slopes, problem.levels))
             self._set_items(with_unseen_levels(items, lacking, responses, weights, theta))
         self._describe_persons(responses, weights, isinstance(problem, Marginal))
-        em.report(self, run, history_of(run))
+        em.report(self, run, em.history_of(run))
         if self.reliability_ < 0.01 and len(responses) >= 100 and isinstance(problem, Marginal):
             em.warn(
                 "The answers show no ability that the items share. If some items are worded the "

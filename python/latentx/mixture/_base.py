@@ -1,22 +1,22 @@
 """The methods that every mixture has."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import DensityMixin, clone
+from sklearn.base import clone
 
 from .._core import em, settings
-from .._core.estimator import Estimator
-from .._core.inputs import check_labels, column_labels, weighted_mean
+from .._core.inputs import check_labels, column_labels
 from .._core.progress import Progress
 from .._core.randomness import sampling_seed
 from .._core.types import Array, Names
+from ._scored import Scored
 
 
-class Mixture(DensityMixin, Estimator, ABC):
+class Mixture(Scored):
     """p(x) = Σ_k π_k p(x | k). NaN marks a missing value, which every method integrates out."""
 
     @abstractmethod
@@ -35,45 +35,6 @@ class Mixture(DensityMixin, Estimator, ABC):
         known = check_labels(labels, len(found), self.n_components)
         return found if known is None else np.where(known < 0, found, known)
 
-    def predict(self, X: Any) -> Array:
-        """Each row's most probable component."""
-        return self._scores(X, "labels")
-
-    def predict_proba(self, X: Any) -> Array:
-        """The responsibilities p(component | row), of shape (n_samples, n_components)."""
-        return self._scores(X, "responsibilities")
-
-    def score_samples(self, X: Any) -> Array:
-        """The log density of each row's observed values."""
-        return self._scores(X, "log_densities")
-
-    def score(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> float:
-        """The weighted mean of the rows' log densities."""
-        return self._mean_log_likelihood(X, sample_weight)[0]
-
-    def aic(self, X: Any, *, sample_weight: Any = None) -> float:
-        """Akaike's criterion, −2 log-likelihood + 2 × free parameters. Lower is better."""
-        return self._criteria(X, sample_weight)["aic"]
-
-    def bic(self, X: Any, *, sample_weight: Any = None) -> float:
-        """The Bayesian criterion, −2 log-likelihood + log(n) × free parameters. Lower is better."""
-        return self._criteria(X, sample_weight)["bic"]
-
-    def icl(self, X: Any, *, sample_weight: Any = None) -> float:
-        """BIC + 2 × entropy, which favours components that are well apart. Lower is better."""
-        entropy = self.entropy(X, sample_weight=sample_weight)
-        return self.bic(X, sample_weight=sample_weight) + 2 * entropy
-
-    def entropy(self, X: Any, *, sample_weight: Any = None) -> float:
-        """The classification entropy, −Σ r log r over the rows' responsibilities."""
-        mean, n = weighted_mean(self._scores(X, "entropies"), sample_weight)
-        return n * mean
-
-    def relative_entropy(self, X: Any, *, sample_weight: Any = None) -> float:
-        """1 − entropy / (n log K): 1 if every row is surely placed, and 0 if none is at all."""
-        mean, _ = weighted_mean(self._scores(X, "entropies"), sample_weight)
-        return 1 - mean / math.log(max(len(self.weights_), 2))
-
     def sample(self, n_samples: int = 1, *, random_state: Any = None) -> tuple[Array, Array]:
         """Independent rows, and the component of each.
 
@@ -84,20 +45,6 @@ class Mixture(DensityMixin, Estimator, ABC):
     @abstractmethod
     def impute(self, X: Any) -> Any:
         """A copy of X whose holes are filled from the rest of their rows."""
-
-    @property
-    @abstractmethod
-    def n_parameters_(self) -> int:
-        """The number of free parameters. Those that are `fixed` do not count."""
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
-
-    @abstractmethod
-    def _scores(self, X: Any, output: str) -> Array:
-        """The kernels' "log_densities", "responsibilities", "labels" or "entropies"."""
 
     @abstractmethod
     def _draw(self, seed: int, n_samples: int) -> tuple[Array, Array]: ...
@@ -118,21 +65,6 @@ class Mixture(DensityMixin, Estimator, ABC):
     def _for_comparison(self, n_rows: float) -> Self:
         """An unfitted copy that climbs far enough for its total log-likelihood to be compared."""
         return clone(self)
-
-    def _mean_log_likelihood(self, X: Any, sample_weight: Any) -> tuple[float, float]:
-        """With the number of rows that the weights stand for."""
-        return weighted_mean(self.score_samples(X), sample_weight)
-
-    def _criteria(self, X: Any, sample_weight: Any) -> dict[str, float]:
-        """All that one pass for the log-likelihood gives."""
-        mean, n = self._mean_log_likelihood(X, sample_weight)
-        total, n_parameters = n * mean, self.n_parameters_
-        return {
-            "log_likelihood": total,
-            "n_parameters": n_parameters,
-            "bic": -2 * total + math.log(n) * n_parameters,
-            "aic": -2 * total + 2 * n_parameters,
-        }
 
     def _check_settings(self) -> None:
         settings.check_count("n_components", self.n_components, 1)

@@ -205,11 +205,7 @@ class LatentClasses(Mixture):
 
     def _scores(self, X: Any, output: str) -> Array:
         cells = self._read(X, reset=False)
-        scores = self._scores_of(self._encode(cells), output)
-        is_single = (
-            output != "labels" and cells.block is not None and cells.block.dtype == np.float32
-        )
-        return scores.astype(np.float32) if is_single else scores
+        return in_type_of(cells, self._scores_of(self._encode(cells), output))
 
     def _scores_of(self, rows: Answers, output: str) -> Array:
         scores = kernels.class_scores(rows, self._model(), output)
@@ -235,3 +231,8 @@ class LatentClasses(Mixture):
         self, X: Any, sample_weight: Array | None, fits: Sequence[Self], scale: float
     ) -> Mixture | None:
         return None
+
+
+def in_type_of(cells: Any, scores: Array) -> Array:
+    is_single = cells.block is not None and cells.block.dtype == np.float32
+    return scores.astype(np.float32) if is_single and scores.dtype.kind == "f" else scores

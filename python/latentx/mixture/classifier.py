@@ -8,11 +8,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils import _safe_indexing, check_consistent_length, get_tags
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._core import settings
-from .._core.cells import as_table, is_missing
+from .._core.cells import as_table, class_labels
 from .._core.estimator import Estimator, atomic, public
 from .._core.inputs import check_weights
 from .._core.types import Array
@@ -74,12 +73,9 @@ class MixtureClassifier(ClassifierMixin, Estimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit each class's density. A weight of w counts as w copies of its row."""
         self._check_settings()
-        y = validate_data(self, y=y)
+        y = class_labels(self, y)
         X = self._table(X, reset=True)
         check_consistent_length(X, y)
-        if y.dtype == object and any(map(is_missing, y)):
-            raise ValueError("y has a missing label. Drop those rows.")
-        check_classification_targets(y)
         weights = check_weights(sample_weight, len(y))
         counted = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
         self.classes_, codes = np.unique(y[counted], return_inverse=True)

@@ -25,6 +25,7 @@ from .core.hole_patterns import hole_patterns
 from .core.krylov import leading_axes, leading_eigenpairs
 from .core.number_ids import number_ids
 from .core.passes import cross_product, gram, project, scatter, times_scatter
+from .core.pool_rows import pool_rows
 from .core.rows import is_canonical
 from .linear.noisy_sources import noisy_sources
 from .linear.polychoric import polychoric
@@ -32,9 +33,12 @@ from .linear.rotation import rotate_factors
 from .linear.scoring import scoring_step
 from .linear.screening import screen_factors
 from .linear.sources import source_log_densities, source_statistics
+from .membership.binary_features import logistic_cells
 from .membership.covariance import fit_clique_blocks, fit_conditionally
+from .membership.topics import collapsed_posteriors, topic_posteriors, topic_weights
 from .membership.variational import clique_log_likelihood, clique_sweeps, clique_switches
 from .mixture.answers import pack_answers, survey_levels
+from .mixture.experts import blend_experts, expert_scores, expert_statistics, gate_weights
 from .mixture.gaussian import (
     gaussian_impute,
     gaussian_log_likelihood,
@@ -60,6 +64,8 @@ from .mixture.latent_class import (
     class_scores,
     class_statistics,
     class_update,
+    gated_class_scores,
+    gated_class_statistics,
 )
 from .mixture.low_rank import (
     low_rank_factors,
@@ -73,15 +79,21 @@ from .mixture.parzen import parzen_log_sums, parzen_tree
 from .recommend.half_step import half_step, paired_dots, rating_gradients, sparse_half_step
 from .recommend.top_items import top_items
 
-# Discrete searches have no twin. Enumeration of tiny cases is their oracle.
+# Discrete searches and samplers have no twin. Enumeration of tiny cases is their oracle.
 clique_cover = native.clique_cover
 clique_needed = native.clique_needed
 clique_polish = native.clique_polish
+draw_assignments = native.draw_assignments
+draw_topics = native.draw_topics
+flip_features = native.flip_features
+partition_sweep = native.partition_sweep
+summary_partition = native.summary_partition
 
 __all__ = [
     "ability_posteriors",
     "answer_counts",
     "answer_totals",
+    "blend_experts",
     "class_log_likelihood",
     "class_sample",
     "class_scores",
@@ -90,16 +102,22 @@ __all__ = [
     "clique_log_likelihood",
     "clique_sweeps",
     "clique_switches",
+    "collapsed_posteriors",
     "column_moments",
     "conditional_counts",
     "cross_product",
     "elo",
     "exp_nonpositive",
+    "expert_scores",
+    "expert_statistics",
     "factor_products",
     "first_repeat",
     "fit_clique_blocks",
     "fit_conditionally",
     "floor_eigenvalues",
+    "gate_weights",
+    "gated_class_scores",
+    "gated_class_statistics",
     "gaussian_factorize",
     "gaussian_impute",
     "gaussian_log_likelihood",
@@ -126,6 +144,7 @@ __all__ = [
     "leading_axes",
     "leading_eigenpairs",
     "log",
+    "logistic_cells",
     "low_rank_factors",
     "low_rank_impute",
     "low_rank_sample",
@@ -142,6 +161,7 @@ __all__ = [
     "parzen_log_sums",
     "parzen_tree",
     "polychoric",
+    "pool_rows",
     "precision_factors",
     "project",
     "rate_game",
@@ -158,6 +178,8 @@ __all__ = [
     "survey_levels",
     "times_scatter",
     "top_items",
+    "topic_posteriors",
+    "topic_weights",
     "trueskill",
     "yeo_johnson",
 ]

@@ -5,8 +5,9 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from ..._core.types import Array, ClassModel, ClassRows, Moments, Table
+from ..._core.types import Array, ClassModel, ClassRows, LinearMaps, Moments, Table
 from ..core.random import components_at, uniform_at
+from .experts import Softmax
 from .gaussian import expected_moments
 from .gaussian_density import log_joint
 from .holes import Conditionals
@@ -41,6 +42,26 @@ def class_statistics(
     else:
         moments = expected_moments(rows[3], given, "diag", model[3], shares)
     return float(weights @ log_densities), indicators.count(shares), moments
+
+
+def gated_class_scores(rows: ClassRows, model: ClassModel, gate: LinearMaps, output: str) -> Array:
+    """As `class_scores`, where the gate multiplies the classes' weights."""
+    joint, _ = _log_joint(rows, _Indicators(rows, model[2]), model)
+    return scores_of(joint + Softmax(gate, joint.shape[1]).logs[0], output, np.dtype(np.float64))
+
+
+def gated_class_statistics(
+    rows: ClassRows, sample_weight: Array | None, model: ClassModel, gate: LinearMaps
+) -> tuple[float, Array, Array, Array]:
+    """The log-likelihood, the gate's sums, each class's weight, and its weight at each level."""
+    indicators = _Indicators(rows, model[2])
+    joint, _ = _log_joint(rows, indicators, model)
+    weigher = Softmax(gate, joint.shape[1])
+    log_densities, responsibilities = normalise(joint + weigher.logs[0])
+    weights = np.ones(len(log_densities)) if sample_weight is None else sample_weight
+    shares = responsibilities * weights
+    total = float(weights @ log_densities)
+    return total, weigher.sums(shares[None]), shares.sum(axis=1), indicators.count(shares)
 
 
 def class_update(model: ClassModel, level_counts: Array, alpha: float) -> tuple[Array, float]:

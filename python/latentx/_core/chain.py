@@ -1,0 +1,38 @@
+"""What the estimators that sample share."""
+
+from typing import Any
+
+import numpy as np
+
+from . import settings
+from .em import warn
+from .estimator import Estimator
+from .types import Array
+
+
+def check_chain(estimator: Estimator) -> None:
+    settings.check_choice("family", estimator.family, "auto", "gaussian", "bernoulli")
+    settings.check_between("concentration", estimator.concentration, 1e-8, 1e8)
+    settings.check_count("burn_in", estimator.burn_in, 0)
+    settings.check_count("max_iter", estimator.max_iter, 1)
+    settings.check_count("n_draws", estimator.n_draws, 1)
+    settings.check_verbose(estimator.verbose)
+
+
+def evenly(length: int, count: int) -> range:
+    """Up to `count` evenly spaced places below `length`, which end at the last."""
+    return range(length - 1, -1, -max(length // count, 1))[:count][::-1]
+
+
+def is_not_binary(values: Array) -> Any:
+    return (values != 0) & (values != 1) & ~np.isnan(values)
+
+
+def report_chain(estimator: Estimator, history: list[float]) -> None:
+    """A chain has not converged if its first tenth lies far below its second half."""
+    trace = estimator.history_ = np.array(history)
+    estimator.n_iter_ = n = len(trace)
+    early, late = trace[: n // 10 + 1], trace[n // 2 :]
+    estimator.converged_ = bool(n < 20 or late.mean() - early.mean() < 6 * late.std() + 10)
+    if not estimator.converged_:
+        warn(f"{type(estimator).__name__} was still climbing after its burn-in. Raise burn_in.")
