@@ -14,12 +14,14 @@ from latentx import (
     PPCA,
     BayesianGaussianMixture,
     BernoulliMixture,
+    BinaryMatrixFactorization,
     BradleyTerry,
     CategoricalMixture,
     CliqueCovariance,
     CliqueDecomposition,
     CollaborativeFilter,
     ContentBasedRecommender,
+    DirichletProcessMixture,
     Elo,
     FactorAnalysis,
     FastICA,
@@ -29,8 +31,12 @@ from latentx import (
     Glicko2,
     KernelDensity,
     KMeans,
+    LatentClassRegression,
+    LatentDirichletAllocation,
     MixedTypeMixture,
     MixtureClassifier,
+    MixtureOfExpertsClassifier,
+    MixtureOfExpertsRegressor,
     MixtureOfFactorAnalyzers,
     PLSRegression,
     ProbabilisticCCA,
@@ -38,7 +44,7 @@ from latentx import (
     TrueSkill,
     TrueSkillThroughTime,
 )
-from support import COVARIANCE_TYPES, blobs, factor_rows, source_rows
+from support import COVARIANCE_TYPES, blobs, factor_rows, feature_rows, source_rows, topic_rows
 
 
 def continuous(n=300):
@@ -108,6 +114,23 @@ def ratings(n_users=60, n_items=40, share=0.4):
     return np.argwhere(rated), stars[rated]
 
 
+def counts(n=300):
+    return 1.0 * topic_rows(n, 12, 3, 10)[0]
+
+
+def dyads(n=300):
+    return np.round(2 * feature_rows(n, 9, 2, 2)[0])
+
+
+def answers_and_age(n=300):
+    X = binary(n)
+    return np.c_[X, np.round(3 * X.sum(axis=1) + blobs(n, 1, 1)[:, 0])]
+
+
+def kinked(X):
+    return np.abs(continuous(len(X))[:, 0]) + blobs(len(X), 1, 1, seed=1)[:, 0]
+
+
 def dozen(X):
     return np.arange(len(X)) % 12
 
@@ -139,6 +162,7 @@ class Model:
 
 
 SIZES, FEW = ("n_components", [1, 3]), ("n_components", [1, 2])
+EXPERTS = ("n_experts", [1, 2])
 DETECTORS = ("covariance_type", ["diag", "full"])
 MODELS = [
     *(
@@ -196,6 +220,32 @@ MODELS = [
     Model(GaussianAnomalyDetector(), DETECTORS),
     Model(GaussianAnomalyDetector("full", robust=True, gaussianize=True), DETECTORS),
     Model(GaussianAnomalyDetector("full", n_components=2, random_state=0), DETECTORS),
+    *(
+        Model(LatentDirichletAllocation(3, max_iter=3, random_state=0, **options), SIZES, counts)
+        for options in [{}, {"learning_method": "online", "learn_doc_topic_prior": True}]
+    ),
+    Model(
+        DirichletProcessMixture(burn_in=30, max_iter=10, random_state=0),
+        ("concentration", [0.5, 2]),
+    ),
+    Model(
+        BinaryMatrixFactorization(3, 3, patience=4, burn_in=2, max_iter=4, random_state=0),
+        ("n_row_features", [1, 3]),
+        dyads,
+        scoring=lambda fit, X, y=None: -np.abs(fit.inverse_transform(fit.transform(X)) - X).mean(),
+    ),
+    Model(MixtureOfExpertsRegressor(n_init=4, random_state=0), EXPERTS, targets=kinked),
+    Model(
+        MixtureOfExpertsClassifier(n_init=2, random_state=0),
+        EXPERTS,
+        targets=lambda X: kinked(X) > 6,
+    ),
+    Model(
+        LatentClassRegression(BernoulliMixture(2, n_init=6), random_state=0),
+        ("gate_alpha", [1e-3, 1]),
+        answers_and_age,
+        for_checks={"mixture__binarize": 0.5},
+    ),
 ]
 #: These take ratings, and have a contract of their own in tests/recommend.
 FEATURES = np.round(factor_rows(40, 6, 2)) * (np.arange(240).reshape(40, 6) % 7 < 3)
@@ -235,11 +285,23 @@ def expected_failures(estimator):
     if isinstance(estimator, BernoulliMixture):
         reason = "it takes any estimator with predict_proba for a classifier"
         return {f"check_estimator_sparse_{kind}": reason for kind in ("array", "matrix")}
-    is_mixture = hasattr(estimator, "warm_start") or (
-        isinstance(estimator, GaussianAnomalyDetector)
-        and (estimator.n_components > 1 or estimator.gaussianize)
+    if isinstance(estimator, LatentClassRegression):
+        return {"check_estimators_pickle": "it makes holes in the covariates too"}
+    starts_at_random = (
+        LatentDirichletAllocation,
+        DirichletProcessMixture,
+        MixtureOfExpertsClassifier,
+    )
+    is_mixture = (
+        hasattr(estimator, "warm_start")
+        or isinstance(estimator, starts_at_random)
+        or (
+            isinstance(estimator, GaussianAnomalyDetector)
+            and (estimator.n_components > 1 or estimator.gaussianize)
+        )
     )
     if not is_mixture:
         return {}
     reason = "it shuffles the weighted rows, which changes the random start or the folds"
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
+    kinds = ["dense", "sparse"][: 1 + isinstance(estimator, LatentDirichletAllocation)]
+    return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in kinds}

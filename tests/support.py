@@ -90,3 +90,34 @@ def source_rows(n, k, seed=0):
     sources = np.where(np.arange(k) % 2, rng.uniform(-2, 2, (n, k)), rng.laplace(size=(n, k)))
     mixing = 2 * np.eye(k) + rng.normal(size=(k, k)) / np.sqrt(k)
     return sources @ mixing.T, mixing
+
+
+def topic_rows(n, n_words, k, length, seed=0, alpha=0.2):
+    """Counts under topics that each favour words of their own; the topics; the proportions."""
+    rng = np.random.default_rng(seed)
+    topics = rng.gamma(2, size=(k, n_words)) * (0.01 + (np.arange(n_words) % k == np.c_[:k]))
+    topics /= topics.sum(axis=1, keepdims=True)
+    proportions = rng.dirichlet(np.broadcast_to(alpha, k), n)
+    return rng.multinomial(length, proportions @ topics), topics, proportions
+
+
+def feature_rows(n, m, k, l, noise=0.5, seed=0):  # noqa: E741
+    """U W Vᵀ with noise, U, V, and the product itself."""
+    rng = np.random.default_rng(seed)
+    U, V = 1 * (rng.random((n, k)) < 0.4), 1 * (rng.random((m, l)) < 0.4)
+    means = U @ (rng.normal(size=(k, l)) + 3 * np.eye(k, l)) @ V.T
+    return means + noise * rng.normal(size=means.shape), U, V, means
+
+
+def assert_frequencies(draws, exact, n_batches=40):
+    """A chain's states have those probabilities, to 4.5 standard errors of batch means."""
+    batches = np.array(
+        [np.bincount(b, minlength=len(exact)) / len(b) for b in np.array_split(draws, n_batches)]
+    )
+    errors = np.maximum(
+        batches.std(axis=0, ddof=1) / np.sqrt(n_batches),
+        np.sqrt(exact / len(draws)) + 0.5 / len(draws),
+    )
+    assert (np.abs(batches.mean(axis=0) - exact) < 4.5 * errors).all()
+    # Or a chain that hardly moves would pass.
+    assert errors.max() < 0.01

@@ -17,13 +17,24 @@ from support import ROOT, assert_identical
 
 TOLERANCES = {np.float64: 1e-10, np.float32: 2e-4}
 #: The arguments that a kernel writes, and whether they are part of its result.
-WRITTEN = {"kmeans_assign": {3: True, 4: False}}
+WRITTEN = {
+    "kmeans_assign": {3: True, 4: False},
+    "topic_posteriors": {7: True},
+    "collapsed_posteriors": {5: True, 8: True},
+}
+#: These work in float32 whatever they are given.
+SINGLE = {"collapsed_posteriors"}
 WITHOUT_TWINS = {
     "get_num_threads",
     "set_num_threads",
     "clique_cover",
     "clique_needed",
     "clique_polish",
+    "draw_assignments",
+    "draw_topics",
+    "flip_features",
+    "partition_sweep",
+    "summary_partition",
 }
 
 
@@ -71,6 +82,7 @@ def solved_cases(name, dtype):
 @pytest.mark.parametrize("dtype", TOLERANCES)
 @pytest.mark.parametrize("name", reference.__all__)
 def test_native_equals_reference(native, name, dtype):
+    dtype = np.float32 if name in SINGLE else dtype
     assert solved_cases(name, dtype)
     for index, (arguments, expected) in enumerate(solved_cases(name, dtype)):
         assert_same(run(native, name, arguments), expected, TOLERANCES[dtype], f"case {index}")

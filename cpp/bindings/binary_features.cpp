@@ -7,17 +7,6 @@ namespace {
 
 using namespace py::literals;
 
-py::tuple pool(py::handle X, py::handle groups, Index n_groups) {
-  const TableInput table(X);
-  const auto members = input<std::int32_t>(groups, {table.rows}, "groups");
-  require_labels(members.data(), table.rows, 0, n_groups);
-  Array<double> sums(Shape{n_groups, table.cols}), counts(Shape{n_groups, table.cols});
-  table.visit_dense([&, first = sums.mutable_data(), second = counts.mutable_data()](auto rows) {
-    run_released([&] { pool_rows(rows, members.data(), n_groups, first, second); });
-  });
-  return py::make_tuple(sums, counts);
-}
-
 py::tuple cells(py::handle sums, py::handle counts, py::handle logits, bool with_slopes) {
   const auto totals = input<double>(sums, {kAny, kAny}, "sums");
   const Shape shape{totals.shape(0), totals.shape(1)};
@@ -56,7 +45,6 @@ py::array flip(py::handle sums, py::handle counts, py::handle effects, py::handl
 }  // namespace
 
 void bind(py::module_& module) {
-  module.def("pool_rows", pool, "X"_a, "groups"_a, "n_groups"_a);
   module.def("logistic_cells", cells, "sums"_a, "counts"_a, "logits"_a, "with_slopes"_a);
   module.def("flip_features", flip, "sums"_a, "counts"_a, "effects"_a, "log_odds"_a, "precision"_a,
              "codes"_a, "n_pairs"_a, "choice"_a, "seed"_a);

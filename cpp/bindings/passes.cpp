@@ -3,6 +3,7 @@
 
 #include "bindings/module.hpp"
 #include "core/krylov.hpp"
+#include "core/pool_rows.hpp"
 
 namespace latentx::bindings::passes {
 namespace {
@@ -113,9 +114,21 @@ py::tuple bind_leading_axes(py::handle X, py::handle center, py::handle sample_w
   });
 }
 
+py::tuple pool(py::handle X, py::handle groups, Index n_groups) {
+  const TableInput table(X);
+  const auto members = input<std::int32_t>(groups, {table.rows}, "groups");
+  require_labels(members.data(), table.rows, 0, n_groups);
+  Array<double> sums(Shape{n_groups, table.cols}), counts(Shape{n_groups, table.cols});
+  table.visit_dense([&, first = sums.mutable_data(), second = counts.mutable_data()](auto rows) {
+    run_released([&] { pool_rows(rows, members.data(), n_groups, first, second); });
+  });
+  return py::make_tuple(sums, counts);
+}
+
 }  // namespace
 
 void bind(py::module_& module) {
+  module.def("pool_rows", pool, "X"_a, "groups"_a, "n_groups"_a);
   module.def("project", bind_project, "X"_a, "center"_a, "matrix"_a, "offset"_a);
   module.def("cross_product", bind_cross_product, "left"_a, "X"_a, "center"_a, "sample_weight"_a);
   module.def("times_scatter", bind_times_scatter, "vectors"_a, "X"_a, "center"_a,

@@ -76,7 +76,7 @@ py::tuple posteriors(const py::tuple& corpus, py::handle weights, py::handle off
 
 py::tuple collapsed(const py::tuple& corpus, py::handle lambda, py::handle totals, float least,
                     py::handle alpha, py::handle shares, Index max_iter, double tolerance,
-                    py::handle counts) {
+                    py::handle counts, bool with_claims) {
   const auto table = input<float>(lambda, {kAny, kAny}, "components_");
   const Index V = table.shape(0), K = table.shape(1);
   const CorpusInput documents(corpus, V);
@@ -89,7 +89,7 @@ py::tuple collapsed(const py::tuple& corpus, py::handle lambda, py::handle total
   Buffer<double> sums;
   run_released([&, out = kept ? nullptr : gammas.mutable_data()] {
     sums = collapsed_posteriors(documents.view, {rows_of(table), sizes.data(), least},
-                                {prior.data(), max_iter, tolerance}, kept, out, added);
+                                {prior.data(), max_iter, tolerance}, with_claims, kept, out, added);
   });
   return py::make_tuple(kept ? py::none() : py::object(gammas), Array<double>(K, sums.data()),
                         sums[K]);
@@ -137,7 +137,7 @@ void bind(py::module_& module) {
   module.def("topic_posteriors", posteriors, "corpus"_a, "weights"_a, "offsets"_a, "alpha"_a,
              "start"_a, "max_iter"_a, "tolerance"_a, "counts"_a);
   module.def("collapsed_posteriors", collapsed, "corpus"_a, "table"_a, "totals"_a, "least"_a,
-             "alpha"_a, "shares"_a, "max_iter"_a, "tolerance"_a, "counts"_a);
+             "alpha"_a, "shares"_a, "max_iter"_a, "tolerance"_a, "counts"_a, "with_claims"_a);
   module.def("draw_topics", redraw_topics, "places"_a, "assignments"_a, "eta"_a, "seeds"_a,
              "seed"_a, "topics"_a, "tally"_a);
   module.def("draw_assignments", redraw_assignments, "documents"_a, "topics"_a, "alpha"_a, "seed"_a,

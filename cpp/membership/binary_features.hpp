@@ -7,11 +7,6 @@
 
 namespace latentx {
 
-// For each group of rows and each column: the sum of the values that are not NaN, and their count.
-template <class T>
-void pool_rows(const Dense<T>& X, const std::int32_t* groups, Index n_groups, double* sums,
-               double* counts);
-
 // Returns Σ [sum η − count log(1 + exp η)]. Unless null, writes its slope in η and minus its
 // curvature.
 double logistic_cells(Index size, const double* sums, const double* counts, const double* logits,

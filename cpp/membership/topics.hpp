@@ -47,11 +47,11 @@ struct CollapsedTopics {
 };
 
 // CVB0, from and to `shares` (size x n_topics) unless that is null. Writes γ and adds to `counts`,
-// unless they are null. Returns ∂/∂α of Σ log Σ_k (γ_k − own share) β_kw, and then the
+// unless they are null. Returns each topic's Σ_d E [ψ(α + n) − ψ(α)], or zeros, and then the
 // log-likelihood of each word given all the others.
 Buffer<double> collapsed_posteriors(const Corpus& corpus, const CollapsedTopics& topics,
-                                    const DocumentSearch& search, float* shares, double* gammas,
-                                    float* counts);
+                                    const DocumentSearch& search, bool with_claims, float* shares,
+                                    double* gammas, float* counts);
 
 // Lists, end to end: each document's words, or the places of each word's tokens.
 struct TokenLists {
@@ -73,7 +73,7 @@ void draw_topics(const TokenLists& places, const std::int32_t* assignments, Inde
                  double eta, const Seeds& seeds, std::uint64_t seed, double* topics, double* tally);
 
 // Draws each token's topic given the topics and the rest of its document. Returns
-// Σ_d n_dk / (n_dk − 1 + α_k), and then the log-likelihood of each word given those.
+// each topic's Σ_d ψ(α + n) − ψ(α), and then the log-likelihood of each word given those.
 Buffer<double> draw_assignments(const TokenLists& documents, const Rows<double>& topics,
                                 const double* alpha, std::uint64_t seed, std::int32_t* assignments);
 

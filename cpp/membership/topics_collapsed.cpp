@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "core/exp_log.hpp"
+#include "core/gamma_functions.hpp"
 #include "membership/topics.hpp"
 
 namespace latentx {
@@ -59,8 +59,8 @@ class Document {
     }
   }
 
-  // Adds to the gradient for α, and to the log-likelihood that follows it.
-  void report(double copies, float* shares, double* gamma, double* sums) {
+  // Adds to each topic's claims, and to the log-likelihood that follows them.
+  void report(double copies, bool with_claims, float* shares, double* gamma, double* sums) {
     if (gamma) std::copy_n(gamma_.begin(), K_, gamma);
     for (Index i = 0; shares && i < length_; ++i) {
       const P inverse = P::all(1 / norms_[i]);
@@ -77,29 +77,32 @@ class Document {
       logs = fma(count, log(P::load(&norms_[i]) / (others + P::all(float(alpha_sum_)))), logs);
     }
     sums[K_] += copies * logs.sum();
-    combine(betas_.data(), [&](Index k, P sum) {
-      float lanes[P::size];
-      sum.store(lanes);
-      for (Index j = k; j < std::min(K_, k + P::size); ++j) sums[j] += copies * lanes[j - k];
-    });
+    if (with_claims) add_claims(copies, sums);
   }
 
  private:
-  // take(k, Σ_w c_w row_w / norm_w) for each pack of topics.
-  template <class Take>
-  EIGEN_ALWAYS_INLINE void combine(const float* table, Take take) const {
-    const float* const factors = factors_.data();
-    for_groups<4>(0, width_, P::size, [&]<int V>(Int<V>, Index k) LATENTX_INLINE {
-      P even[V] = {}, odd[V] = {};
-      const auto add = [&](P* sums, Index i) LATENTX_INLINE {
-        LATENTX_UNROLL for (int v = 0; v < V; ++v)
-          sums[v] = fma(P::all(factors[i]), P::load(table + i * width_ + k + v * P::size), sums[v]);
-      };
-      for (Index i = 1; i < length_; i += 2) add(even, i - 1), add(odd, i);
-      if (length_ % 2) add(even, length_ - 1);
-      LATENTX_UNROLL for (int v = 0; v < V; ++v)
-        take(k + v * P::size, even[v] + odd[v]);
-    });
+  // E [ψ(α + n) − ψ(α)], from the chance that a topic's count n is positive and its mean if so.
+  void add_claims(double copies, double* sums) const {
+    using Wide = Pack<double>;
+    for (Index k = 0; k < K_; k += P::size) {
+      P none = P::all(1), rest = P::load(&gamma_[k]) - P::load(&alpha_[k]);
+      float means[P::size], chances[P::size];
+      rest.store(means);
+      for (Index i = 0; i < length_; ++i) {
+        const P share = P::all(owns_[i]) * P::load(&terms_[i * width_ + k]);
+        none = max(none - none * share, P::all(1e-10f)), rest = rest - share;
+      }
+      (P::all(1) - none * exp_nonpositive(min(P{} - rest, P{}))).store(chances);
+      for (Index j = k; j < std::min(K_, k + P::size); j += Wide::size) {
+        const Index lanes = std::min(kLanes<double>, K_ - j);
+        const Wide chance = Wide::convert(chances + j - k, lanes);
+        const Wide count = Wide::convert(means + j - k, lanes) / max(chance, Wide::all(1e-6));
+        const Wide alpha = first_lanes(Wide::load(search_.alpha + j, lanes), lanes, Wide::all(1));
+        const Wide rise = GammaFunctions(alpha + max(count, Wide::all(1))).digamma() -
+                          GammaFunctions(alpha).digamma();
+        fma(Wide::all(copies) * chance, rise, Wide::load(sums + j, lanes)).store(sums + j, lanes);
+      }
+    }
   }
 
   // γ from φ. Returns Σ |change|.
@@ -110,10 +113,21 @@ class Document {
       (min(count, P::all(1)) * inverse).store(&owns_[i]);
     }
     P change{};
-    combine(terms_.data(), [&](Index k, P sum) LATENTX_INLINE {
-      const P next = sum + P::load(&alpha_[k]), step = next - P::load(&gamma_[k]);
-      change += max(step, P{} - step);
-      next.store(&gamma_[k]);
+    const float *const factors = factors_.data(), *const terms = terms_.data();
+    for_groups<4>(0, width_, P::size, [&]<int V>(Int<V>, Index k) LATENTX_INLINE {
+      P even[V] = {}, odd[V] = {};
+      const auto add = [&](P* sums, Index i) LATENTX_INLINE {
+        LATENTX_UNROLL for (int v = 0; v < V; ++v)
+          sums[v] = fma(P::all(factors[i]), P::load(terms + i * width_ + k + v * P::size), sums[v]);
+      };
+      for (Index i = 1; i < length_; i += 2) add(even, i - 1), add(odd, i);
+      if (length_ % 2) add(even, length_ - 1);
+      LATENTX_UNROLL for (int v = 0; v < V; ++v) {
+        float* const gamma = &gamma_[k + v * P::size];
+        const P next = even[v] + odd[v] + P::load(&alpha_[k + v * P::size]);
+        change += max(next - P::load(gamma), P::load(gamma) - next);
+        next.store(gamma);
+      }
     });
     return change.sum();
   }
@@ -160,8 +174,8 @@ class Document {
 }  // namespace
 
 Buffer<double> collapsed_posteriors(const Corpus& corpus, const CollapsedTopics& topics,
-                                    const DocumentSearch& search, float* shares, double* gammas,
-                                    float* counts) {
+                                    const DocumentSearch& search, bool with_claims, float* shares,
+                                    double* gammas, float* counts) {
   const Index K = topics.lambda.width;
   const double work = 16 + 4 * double(std::min<Index>(search.max_iter, 20));
   const Blocks blocks(corpus.n_documents, 1, work * (corpus.mean_length() + 8) * double(K + 16));
@@ -173,7 +187,8 @@ Buffer<double> collapsed_posteriors(const Corpus& corpus, const CollapsedTopics&
         document.load(corpus.words + first, corpus.counts + first, corpus.starts[d + 1] - first,
                       corpus.weights[d], kept);
         document.solve();
-        document.report(corpus.weights[d], kept, gammas ? gammas + d * K : nullptr, own);
+        document.report(corpus.weights[d], with_claims, kept, gammas ? gammas + d * K : nullptr,
+                        own);
       });
     };
   });

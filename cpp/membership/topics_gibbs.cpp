@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/gamma_draws.hpp"
+#include "core/gamma_functions.hpp"
 #include "membership/topics.hpp"
 
 namespace latentx {
@@ -29,7 +30,11 @@ class Document {
         alpha_sum_(std::accumulate(alpha, alpha + topics.width, 0.0)),
         counts_(topics.width),
         held_(topics.width + 1),
-        places_(topics.width) {}
+        places_(topics.width) {
+    for (Index k = 0; k < topics.width; ++k)
+      for (Index n = 0; n < kListedCounts; ++n)
+        rises_.push_back((n ? rises_.back() : 0) + 1 / (alpha[k] + double(n)));
+  }
 
   void redraw(const std::int32_t* words, Index length, Draws draws, std::int32_t* assignments,
               double* sums) {
@@ -54,7 +59,9 @@ class Document {
     if (length) sums[K] += logs.sum() - double(length) * std::log(double(length - 1) + alpha_sum_);
     for (; n_held_ > 0; --n_held_) {
       const std::int32_t k = held_[n_held_ - 1];
-      sums[k] += counts_[k] / (counts_[k] - 1 + alpha_[k]);
+      const Index n = Index(counts_[k]);
+      sums[k] += n <= kListedCounts ? rises_[k * kListedCounts + n - 1]
+                                    : digamma(alpha_[k] + counts_[k]) - digamma(alpha_[k]);
       counts_[k] = 0;
     }
   }
@@ -100,7 +107,9 @@ class Document {
   const Rows<double> topics_;
   const double *const alpha_, *const prior_masses_;
   const double alpha_sum_;
-  Buffer<double> counts_, masses_;
+  // ψ(α + n) − ψ(α) is listed for counts up to this.
+  static constexpr Index kListedCounts = 32;
+  Buffer<double> counts_, masses_, rises_;
   std::vector<std::int32_t> held_, places_;
   std::int32_t n_held_ = 0;
 };

@@ -301,6 +301,7 @@ def collapsed_posteriors(
     max_iter: int,
     tolerance: float,
     counts: Array | None,
+    with_claims: bool,
 ) -> tuple[Any, Array, float]: ...
 def draw_topics(
     places: Lists,

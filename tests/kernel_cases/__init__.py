@@ -8,6 +8,7 @@ from . import (
     ability,
     cliques,
     core,
+    experts,
     gaussian,
     kmeans,
     latent_class,
@@ -15,6 +16,7 @@ from . import (
     low_rank,
     parzen,
     recommend,
+    topics,
 )
 from .shared import CASES
 
@@ -23,6 +25,7 @@ __all__ = [
     "ability",
     "cliques",
     "core",
+    "experts",
     "gaussian",
     "kmeans",
     "latent_class",
@@ -30,4 +33,5 @@ __all__ = [
     "low_rank",
     "parzen",
     "recommend",
+    "topics",
 ]

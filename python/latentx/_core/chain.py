@@ -29,10 +29,11 @@ def is_not_binary(values: Array) -> Any:
 
 
 def report_chain(estimator: Estimator, history: list[float]) -> None:
-    """A chain has not converged if its first tenth lies far below its second half."""
-    trace = estimator.history_ = np.array(history)
+    """A chain has not converged if, by a tenth of the way after its burn-in, it had not come near
+    the level of its second half."""
+    trace = estimator.history_ = np.array(history[estimator.burn_in :])
     estimator.n_iter_ = n = len(trace)
-    early, late = trace[: n // 10 + 1], trace[n // 2 :]
-    estimator.converged_ = bool(n < 20 or late.mean() - early.mean() < 6 * late.std() + 10)
+    reached, late = max(history[: estimator.burn_in + n // 10 + 1]), trace[n // 2 :]
+    estimator.converged_ = bool(n < 20 or late.mean() - reached < 4 * late.std() + 10)
     if not estimator.converged_:
         warn(f"{type(estimator).__name__} was still climbing after its burn-in. Raise burn_in.")

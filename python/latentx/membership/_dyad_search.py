@@ -101,7 +101,7 @@ class Search:
                     draw_seed(self.stream),
                 )
                 fit = fit if np.array_equal(flipped, codes) else self._with(fit, side, flipped)
-            if fit.score > before + 0.5 + 1e-4 * abs(before):
+            if fit.score > before + 0.5 + 1e-4 * fit.blocks.n_values:
                 continue
             gain, side, k = max(self._drops(fit), default=(-math.inf, 0, 0))
             if gain < -5 or (fewer := self._without(fit, side, k)).score <= fit.score:

@@ -187,7 +187,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         alpha, effort = self._priors().alpha, self._effort()
         for part in corpus.chunks(len(alpha)):
             yield kernels.collapsed_posteriors(
-                part, table, totals, 0.0, alpha, None, *effort, None
+                part, table, totals, 0.0, alpha, None, *effort, None, False
             )[0]
 
     def _words(self, vocabulary: Any = None) -> Array | None:

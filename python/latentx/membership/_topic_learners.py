@@ -135,7 +135,16 @@ class StochasticCollapsed(Online):
         shares = np.zeros((len(batch.words), len(totals)), np.float32)
         counts = np.zeros(table.shape, np.float32)
         _, claims, objective = kernels.collapsed_posteriors(
-            batch, table, totals, 0.0, priors.alpha, shares, min(effort[0], 15), effort[1], counts
+            batch,
+            table,
+            totals,
+            0.0,
+            priors.alpha,
+            shares,
+            min(effort[0], 15),
+            effort[1],
+            counts,
+            priors.learns_alpha,
         )
         if priors.learns_alpha and self.schedule.step > _SHAPING_SWEEPS:
             priors.follow_claims(claims, batch, min(4 * rho, 1))
@@ -156,7 +165,16 @@ class Collapsed(Learner):
         corpus, priors, table = self.task.corpus, self.task.priors, self.current
         totals, found = table.sum(axis=0, dtype=np.float64), np.zeros_like(table)
         _, claims, objective = kernels.collapsed_posteriors(
-            corpus, table, totals, priors.eta, priors.alpha, self.shares, 3, 0.0, found
+            corpus,
+            table,
+            totals,
+            priors.eta,
+            priors.alpha,
+            self.shares,
+            3,
+            0.0,
+            found,
+            priors.learns_alpha,
         )
         self.current = priors.add_to(found)
         self.n_sweeps += 1

@@ -56,9 +56,10 @@ class Priors:
         self.alpha = alpha
 
     def follow_claims(self, claims: Array, corpus: Corpus, step: float = 1.0) -> None:
-        """One round of Minka's (2000) fixed point for the leave-one-out likelihood."""
-        others = corpus.lengths().repeat(np.diff(corpus.starts)) - np.minimum(corpus.amounts, 1)
-        total = (corpus.weighted_amounts() / (others.clip(0) + self.alpha.sum())).sum()
+        """One round of Minka's (2000) fixed point, from each topic's Σ_d ψ(α + n) − ψ(α)."""
+        size = self.alpha.sum()
+        rises = special.digamma(size + corpus.lengths()) - special.digamma(size)
+        total = (corpus.copies() * rises).sum()
         if total > 0:
             self.alpha = (self.alpha * (1 - step + step * claims / total)).clip(1e-6, 1e4)
 

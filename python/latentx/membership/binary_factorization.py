@@ -164,7 +164,7 @@ class BinaryMatrixFactorization(ClassNamePrefixFeaturesOutMixin, TransformerMixi
             self.row_features_ = self.row_features_[self._rows]
             if (absent := np.flatnonzero(self._rows < 0)).size:
                 self.row_features_[absent] = self._features_of(X[absent])
-        report_chain(self, history[self.burn_in :])
+        report_chain(self, history)
         return self
 
     def reconstruct(self) -> Array:

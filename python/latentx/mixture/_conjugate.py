@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 
 from .._core import settings
-from .._core.algebra import eigenpairs, product
+from .._core.algebra import eigenpairs, inverse_of, product
 from .._core.backend import kernels
 from .._core.estimator import Estimator
 from .._core.scale import column_spread
@@ -15,50 +14,83 @@ from .bernoulli import BernoulliMixture
 
 #: Whitened rows beyond this leave the prior's scale in the rounding of a cluster's.
 _FARTHEST = 1e6
+#: As a share of the first Ψ. Repeated values would otherwise draw it to 0.
+_LEAST_SCALE = 0.01
 
 
 class GaussianClusters:
     """Σ ~ inverse-Wishart(ν, Ψ) and μ ~ N(m, Σ / κ). The sampler's units make m = 0 and Ψ = I."""
 
     def __init__(self, estimator: Estimator, X: Array, names: Names) -> None:
-        d = X.shape[1]
+        self.X, d = X.astype(np.float64, copy=False), X.shape[1]
         settings.check_memory(4e3 * d * d, "The clusters' covariances", "Use fewer columns.")
         means, variances, _ = column_spread(X, None, each=True, names=names)
-        self.kappa = estimator.mean_precision_prior
-        given = estimator.degrees_of_freedom_prior
-        self.nu = d + 2.0 if given is None else given
-        settings.check_between("degrees_of_freedom_prior", self.nu, d - 1 + 1e-6, 1e8)
-        given = estimator.mean_prior
+        self.kappa, given = estimator.mean_precision_prior, estimator.mean_prior
         self.mean = means if given is None else settings.check_numbers("mean_prior", given, (d,))
-        self.root = _root_of(estimator.covariance_prior, variances)
-        self.whitened = kernels.project(
-            X.astype(np.float64, copy=False), self.mean, linalg.inv(self.root).T, None
-        )
+        self.learns_scale, self.axes = estimator.covariance_prior is None, np.eye(d)
+        deviations = np.sqrt(np.where(variances > 0, variances, 1))
+        if self.learns_scale and given is None:
+            # A direction without any spread would count heavily for large clusters.
+            squares = kernels.scatter([self.X], [means], None) / len(X)
+            values, axes = eigenpairs(squares, None, (variances > 0) / deviations)
+            if (rank := max(np.count_nonzero(values > 1e-10), 1)) < d:
+                self.axes = axes[:rank].T
+        rank, given = self.axes.shape[1], estimator.degrees_of_freedom_prior
+        self.nu = d + 1.0 + 2 * rank if given is None else given
+        settings.check_between("degrees_of_freedom_prior", self.nu, d - 1 + 1e-6, 1e8)
+        self.prior = self.kappa, self.nu - d + rank
+        if self.learns_scale:
+            self.first_root = np.diag(
+                deviations * np.sqrt(max(self.nu - d - 1, 1) * min(rank / 16, 0.5))
+            )
+        else:
+            self.first_root = _root_of(estimator.covariance_prior, d)
+        self._rescale(np.eye(rank))
         if np.abs(self.whitened).max() > _FARTHEST:
             raise ValueError(
                 "X lies over a million of covariance_prior's deviations from mean_prior. "
                 "Widen the one, or move the other."
             )
-        self.rows = self.points = self.whitened
-        self.log_jacobian = -len(X) * np.log(self.root.diagonal()).sum()
-        if estimator.covariance_prior is None and estimator.mean_prior is None:
-            # A direction without any spread would count heavily for large clusters.
-            values, axes = eigenpairs(kernels.scatter([self.whitened], [None], None) / len(X))
-            if (rank := max(np.count_nonzero(values > 1e-10), 1)) < d:
-                self.rows = self.points = product(self.whitened, axes[:rank].T)
-        self.prior = self.kappa, self.nu - d + self.rows.shape[1]
+        self.points = self.rows
+
+    def adapt(self, labels: Array, count: int) -> None:
+        """Steps of EM toward the Ψ under which those clusters are likeliest."""
+        if not self.learns_scale:
+            return
+        sizes, _, sums = self._sums(self.rows, labels, count)
+        scale, nu = np.eye(len(self.shape)), self.prior[1]
+        for _ in range(3):
+            inverses = np.array([inverse_of(scale + own) for own in sums])
+            scale = inverse_of(np.einsum("k,kij", nu + sizes, inverses) / (count * nu))
+        scale = product(product(self.shape, scale), self.shape.T)
+        self._rescale(np.linalg.cholesky(scale + _LEAST_SCALE * np.eye(len(scale))))
+
+    def _rescale(self, shape: Array) -> None:
+        """Within the axes, Ψ becomes shape shapeᵀ in the units of the first."""
+        self.shape, rank, d = shape, len(shape), len(self.mean)
+        whole = np.eye(d) + product(product(self.axes, shape - np.eye(rank)), self.axes.T)
+        self.root = product(self.first_root, whole)
+        whitener = np.linalg.inv(whole) @ np.linalg.inv(self.first_root)
+        self.whitened = kernels.project(self.X, self.mean, whitener.T, None)
+        self.rows = self.whitened if rank == d else product(self.whitened, self.axes)
+        self.log_jacobian = (
+            -len(self.X) * np.log(np.r_[shape.diagonal(), self.first_root.diagonal()]).sum()
+        )
+
+    def _sums(self, rows: Array, labels: Array, count: int) -> tuple[Array, Array, Array]:
+        """Each cluster's size, its posterior mean, and what it adds to Ψ."""
+        centers = np.zeros((count, rows.shape[1]))
+        sizes, means, spreads = kernels.gaussian_moments(rows, None, "full", centers, labels)
+        shrinkage = self.kappa / (self.kappa + sizes)
+        outer = shrinkage[:, None, None] * means[:, :, None] * means[:, None]
+        return sizes, means * (1 - shrinkage)[:, None], sizes[:, None, None] * (spreads + outer)
 
     def posterior(self, labels: Array, count: int) -> tuple[Array, ...]:
         """Of that many clusters, some perhaps empty: the means, Ψ / ν, ν and κ."""
-        centers = np.zeros((count, len(self.mean)))
-        sizes, means, spreads = kernels.gaussian_moments(
-            self.whitened, None, "full", centers, labels
-        )
-        kappa, nu = self.kappa + sizes, self.nu + sizes
-        outer = (self.kappa / kappa)[:, None, None] * means[:, :, None] * means[:, None]
-        scales = np.eye(len(self.mean)) + sizes[:, None, None] * (spreads + outer)
-        means = self.mean + product(means * (sizes / kappa)[:, None], self.root.T)
-        return means, self.root @ scales @ self.root.T / nu[:, None, None], nu, kappa
+        sizes, means, sums = self._sums(self.whitened, labels, count)
+        scales, nu = self.root @ (np.eye(len(self.mean)) + sums) @ self.root.T, self.nu + sizes
+        means = self.mean + product(means, self.root.T)
+        return means, scales / nu[:, None, None], nu, self.kappa + sizes
 
     def predictive(self, weights: Array, posterior: tuple[Array, ...]) -> GaussianModel:
         """A mixture of Student's t."""
@@ -70,10 +102,7 @@ class GaussianClusters:
         return "full", weights, means, factors, None, degrees
 
 
-def _root_of(given: Any, variances: Array) -> Array:
-    d = len(variances)
-    if given is None:
-        return np.diag(np.sqrt(np.where(variances > 0, variances / 4, 1.0)))
+def _root_of(given: Any, d: int) -> Array:
     matrix = settings.check_numbers("covariance_prior", given, (d, d))
     try:
         if np.abs(matrix - matrix.T).max() <= 1e-8 * np.abs(matrix).max():

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import ClusterMixin
 
 from .._core import settings
+from .._core.algebra import product
 from .._core.backend import kernels
 from .._core.cells import bad_cell
 from .._core.chain import check_chain, evenly, is_not_binary, report_chain
@@ -51,9 +52,11 @@ class DirichletProcessMixture(ClusterMixin, Estimator):
         "auto" is "bernoulli" if X has only 0, 1 and NaN. Only that family allows NaN.
     mean_prior, mean_precision_prior : array or None, and float, default=None and 0.01
         m and κ, in μ ~ N(m, Σ / κ). None is the mean of X.
-    covariance_prior, degrees_of_freedom_prior : array, float or None, default=None
-        Ψ and ν, in Σ ~ inverse-Wishart(ν, Ψ). None is a quarter of each column's variance, and
-        n_features + 2, which makes Ψ the mean of Σ.
+    covariance_prior : array of shape (n_features, n_features) or None, default=None
+        Ψ, in Σ ~ inverse-Wishart(ν, Ψ). None learns it from the clusters during the burn-in.
+    degrees_of_freedom_prior : float or None, default=None
+        ν. The greater it is, the more alike the clusters' covariances are. None is 3 n_features +
+        1.
     beta_prior : (float, float) or None, default=None
         The prior counts of 1 and of 0 in a binary column. None is two rows at the column's mean.
     burn_in, max_iter : int, default=100 and 400
@@ -80,6 +83,8 @@ class DirichletProcessMixture(ClusterMixin, Estimator):
         The kept draws. Under `sample_weight`, each copy of a row has a column.
     concentration_ : float
         The posterior mean of α.
+    covariance_prior_ : ndarray of shape (n_features, n_features)
+        Ψ, if Gaussian.
     family_ : str
         The family that was used.
     history_ : ndarray of shape (n_iter_,)
@@ -166,7 +171,7 @@ class DirichletProcessMixture(ClusterMixin, Estimator):
         self.labels_ = labels if copies is None else labels[(copies.cumsum() - 1).clip(0)]
         if copies is not None and not copies.all():
             self.labels_[copies == 0] = self._scores_of(X[copies == 0], self._summary, "labels")
-        report_chain(self, history[self.burn_in :])
+        report_chain(self, history)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -239,6 +244,7 @@ class DirichletProcessMixture(ClusterMixin, Estimator):
         centers = clusters.points[shuffled_rows(stream, n, k)]
         labels = kernels.kmeans_predict(clusters.points, centers)
         hyperprior, n_proposals = np.array(self.concentration_prior, np.float64), 3
+        adapting = range(-self.burn_in * 4 // 5, -self.burn_in // 5, 4)
         for number in range(-self.burn_in, self.max_iter):
             # After the burn-in, the moves must not depend on the state.
             n_proposals = min(3 + k * k // 4, 500) if number <= 0 else n_proposals
@@ -253,6 +259,8 @@ class DirichletProcessMixture(ClusterMixin, Estimator):
                 labels,
             )
             k = len(sizes := np.bincount(labels))
+            if isinstance(clusters, GaussianClusters) and number in adapting:
+                clusters.adapt(labels, k)
             if self.learn_concentration:
                 alpha = redraw_concentration(sizes, alpha, most, hyperprior, stream)
             objective = evidence + clusters.log_jacobian + log_prior(sizes, alpha, most)
@@ -286,8 +294,15 @@ class DirichletProcessMixture(ClusterMixin, Estimator):
         self.weights_ = sizes[order[: self.n_clusters_]] / len(labels)
         posterior = clusters.posterior(labels.astype(np.int32), self.n_clusters_)
         self._summary = clusters.predictive(self.weights_, posterior)
-        self.__dict__.pop("covariances_", None)
-        self.__dict__.update(zip(["means_", "covariances_"], posterior, strict=False))
+        self.means_ = posterior[0]
+        if isinstance(clusters, GaussianClusters):
+            self.covariances_, self.covariance_prior_ = (
+                posterior[1],
+                product(clusters.root, clusters.root.T),
+            )
+        else:
+            for name in ("covariances_", "covariance_prior_"):
+                self.__dict__.pop(name, None)
         return labels
 
     def _read(self, X: Any) -> Array:

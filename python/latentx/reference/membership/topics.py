@@ -71,12 +71,13 @@ def collapsed_posteriors(
     max_iter: int,
     tolerance: float,
     counts: Array | None,
+    with_claims: bool,
 ) -> tuple[Array | None, Array, float]:
     """CVB0 in float32: φ_w ∝ (γ − own share) β_w, with γ = α + Σ c_w φ_w, from and to `shares`.
 
     If `least` is positive, the table counts these very documents, and β leaves out a word's own
-    share too. Returns γ, if there are no shares; ∂/∂α of Σ c_w log[(γ − own share) · β_w]; and the
-    log-likelihood of each word given all the others. Σ c_w φ_w is added to `counts`.
+    share too. Σ c_w φ_w is added to `counts`. Returns γ, if there are no shares; zeros, or each
+    topic's Σ_d E [ψ(α + n) − ψ(α)]; and the log-likelihood of each word given all the others.
     """
     table, totals, prior = (np.asarray(part, np.float32) for part in (table, totals, alpha))
     gammas, claims, total = [], np.zeros(len(alpha)), 0.0
@@ -95,7 +96,12 @@ def collapsed_posteriors(
             if np.abs(gamma - last).mean() < tolerance:
                 break
         gammas.append(gamma)
-        claims += copies * ((c / norms) @ beta)
+        if with_claims:
+            # A word's first token is a Bernoulli draw, and its others a Poisson count.
+            means = gamma - prior
+            chances = 1 - (1 - own * phi).prod(axis=0) * np.exp((own * phi).sum(axis=0) - means)
+            sizes = np.maximum(means / np.maximum(chances, 1e-6), 1)
+            claims += copies * chances * (digamma(alpha + sizes) - digamma(alpha))
         total += copies * (amounts @ np.log(norms / (amounts.sum() - own[:, 0] + alpha.sum())))
         if shares is not None:
             shares[entries] = phi
