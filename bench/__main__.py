@@ -13,6 +13,7 @@ from . import (
     bayesian,
     cliques,
     contests,
+    experts,
     factors,
     gaussian,
     holes,
@@ -22,6 +23,8 @@ from . import (
     parzen,
     plda,
     recommend,
+    samplers,
+    topics,
     views,
 )
 from .harness import HEADER, measure
@@ -32,6 +35,7 @@ MODELS = {
     for module in (
         *(gaussian, kmeans, bayesian, holes, latent_class, parzen, cliques),
         *(factors, views, ica, plda, recommend, anomaly, abilities, contests),
+        *(topics, experts, samplers),
     )
 }
 SUITES = ("targets", "shapes", "calls", "scaling")

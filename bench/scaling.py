@@ -23,12 +23,14 @@ def threads(fit: Callable[[np.ndarray], Any], X: np.ndarray) -> Case:
 
 def growth(fit: Callable[[np.ndarray], Any], X: np.ndarray) -> Case:
     """The ratio reaches 1 if X costs at most twelve fits of a tenth of it."""
-    tenth = X[: len(X) // 10]
+    tenth = X[: X.shape[0] // 10]
     return Case(
         partial(fit, X),
         {"ours on a tenth, 12 times": lambda: [fit(tenth) for _ in range(12)][-1]},
         lambda whole, part: np.testing.assert_equal(whole.n_iter_, part.n_iter_),
         target=1,
         with_reference=False,
-        note=f"memory limit {0.1 * X.nbytes / 2**20 + 50:.0f} MB",
+        note=f"memory limit {0.1 * X.nbytes / 2**20 + 50:.0f} MB"
+        if isinstance(X, np.ndarray)
+        else "",
     )

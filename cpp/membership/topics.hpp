@@ -46,7 +46,7 @@ struct CollapsedTopics {
   float least;
 };
 
-// CVB0, from and to `shares` (size x n_topics) unless that is null. Writes γ and adds to `counts`,
+// CVB0, from `shares` (size x n_topics) if λ counts them. Writes them and γ, and adds to `counts`,
 // unless they are null. Returns each topic's Σ_d E [ψ(α + n) − ψ(α)], or zeros, and then the
 // log-likelihood of each word given all the others.
 Buffer<double> collapsed_posteriors(const Corpus& corpus, const CollapsedTopics& topics,

@@ -42,7 +42,7 @@ class Document {
     masses_.assign(round_up(length, P::size), 1.0);
     for (Index i = 0; i < length; ++i) enter(assignments[i]);
     for (Index i = 0; i < length; ++i) {
-      if (i + 3 < length && K <= 64) prefetch_row(topics_[words[i + 3]], K);
+      if (i + 3 < length && words[i + 3] != words[i + 2]) prefetch(topics_[words[i + 3]]);
       if (i % 4096 == 4095) checkpoint();
       const double* const beta = topics_[words[i]];
       const std::int32_t old = assignments[i];
@@ -75,6 +75,15 @@ class Document {
     if (--counts_[k] > 0) return;
     const std::int32_t last = held_[--n_held_];
     held_[places_[last] = places_[k]] = last;
+  }
+
+  EIGEN_ALWAYS_INLINE void prefetch(const double* beta) const {
+    const auto fetch = [&](Index k) { prefetch_line(reinterpret_cast<const char*>(beta + k)); };
+    if (topics_.width <= 8 * n_held_) {
+      for (Index k = 0; k < topics_.width; k += 8) fetch(k);
+    } else {
+      for (Index a = 0; a < n_held_; ++a) fetch(held_[a]);
+    }
   }
 
   EIGEN_ALWAYS_INLINE double held_mass(const double* beta) const {

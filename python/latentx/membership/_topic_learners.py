@@ -16,6 +16,8 @@ from ._topic_variational import Effort, Lookup, expected_counts, lookup_of
 
 #: Collapsed learners leave α alone until the documents have had this many sweeps to take shape.
 _SHAPING_SWEEPS = 15
+#: CVB0's updates of a document while it is in cache. More would fit it too closely to early topics.
+_ROUNDS = 6
 
 
 @dataclass
@@ -126,13 +128,15 @@ class StochasticCollapsed(Online):
 
     def __init__(self, task: Task, schedule: Schedule, table: Array | None = None) -> None:
         super().__init__(task, schedule, table)
-        self.burn_in = min(300 * schedule.batch_size // task.corpus.n_documents, 50)
+        self.shares = np.empty((0, len(task.priors.alpha)), np.float32)
+        self.burn_in = min(500 * schedule.batch_size // task.corpus.n_documents, 30)
 
     def _counts(
         self, batch: Corpus, table: Array, totals: Array, rho: float
     ) -> tuple[Array, float]:
-        priors, effort = self.task.priors, self.task.effort
-        shares = np.zeros((len(batch.words), len(totals)), np.float32)
+        if len(self.shares) < len(batch.words):
+            self.shares = np.empty((len(batch.words), len(totals)), np.float32)
+        priors, shares = self.task.priors, self.shares[: len(batch.words)]
         counts = np.zeros(table.shape, np.float32)
         _, claims, objective = kernels.collapsed_posteriors(
             batch,
@@ -141,8 +145,8 @@ class StochasticCollapsed(Online):
             0.0,
             priors.alpha,
             shares,
-            min(effort[0], 15),
-            effort[1],
+            _ROUNDS,
+            0.0,
             counts,
             priors.learns_alpha,
         )
@@ -154,24 +158,25 @@ class StochasticCollapsed(Online):
 class Collapsed(Learner):
     """CVB0, with every word updated from the counts of the last sweep."""
 
-    burn_in = 50
+    burn_in = 30
 
     def __init__(self, task: Task) -> None:
         self.task, self.n_sweeps = task, 0
-        self.shares = np.zeros((len(task.corpus.words), len(task.priors.alpha)), np.float32)
+        self.shares = np.empty((len(task.corpus.words), len(task.priors.alpha)), np.float32)
         self.current = task.random_topics().astype(np.float32)
 
     def sweep(self, counts: bool) -> float:
         corpus, priors, table = self.task.corpus, self.task.priors, self.current
-        totals, found = table.sum(axis=0, dtype=np.float64), np.zeros_like(table)
+        totals, found = np.einsum("wk->k", table, dtype=np.float64), np.zeros_like(table)
+        least = priors.eta if self.n_sweeps else 0.0
         _, claims, objective = kernels.collapsed_posteriors(
             corpus,
             table,
             totals,
-            priors.eta,
+            least,
             priors.alpha,
             self.shares,
-            3,
+            _ROUNDS,
             0.0,
             found,
             priors.learns_alpha,

@@ -69,7 +69,7 @@ class LatentDirichletAllocation(TopicModel):
     random_state : int, RandomState, Generator or None, default=None
         Draws the start, the sampler's moves, and the documents of `sample`.
     burn_in : int or "auto", default="auto"
-        Passes before those that count: by default none for "batch" and "online", up to 50 for
+        Passes before those that count: by default none for "batch" and "online", up to 30 for
         "cvb0", and 500 for "gibbs".
     learn_doc_topic_prior : bool, default=False
         Learn an α for each topic, starting from `doc_topic_prior`.

@@ -73,19 +73,22 @@ def collapsed_posteriors(
     counts: Array | None,
     with_claims: bool,
 ) -> tuple[Array | None, Array, float]:
-    """CVB0 in float32: φ_w ∝ (γ − own share) β_w, with γ = α + Σ c_w φ_w, from and to `shares`.
+    """CVB0 in float32: φ_w ∝ (γ − own share) β_w, with γ = α + Σ c_w φ_w, into `shares`.
 
-    If `least` is positive, the table counts these very documents, and β leaves out a word's own
-    share too. Σ c_w φ_w is added to `counts`. Returns γ, if there are no shares; zeros, or each
-    topic's Σ_d E [ψ(α + n) − ψ(α)]; and the log-likelihood of each word given all the others.
+    If `least` is positive, the table counts these very `shares`: φ starts from them, and β leaves
+    out a word's own too. Σ c_w φ_w is added to `counts`. Returns γ, if there are no shares; zeros,
+    or each topic's Σ_d E [ψ(α + n) − ψ(α)]; and the log-likelihood of each word given all the
+    others.
     """
     table, totals, prior = (np.asarray(part, np.float32) for part in (table, totals, alpha))
     gammas, claims, total = [], np.zeros(len(alpha)), 0.0
     for entries, words, amounts, copies in _each(corpus):
         c = amounts.astype(np.float32)
         own, norms = np.minimum(c, 1)[:, None], np.ones_like(c)
-        phi = np.zeros((len(c), len(alpha)), np.float32) if shares is None else shares[entries]
-        counted = own * phi * np.float32(min(copies, 1) * (least > 0))
+        phi = (
+            shares[entries] if shares is not None and least else np.zeros((len(c), len(alpha)), "f")
+        )
+        counted = own * phi * np.float32(min(copies, 1))
         part = np.maximum(table[words] - counted, np.float32(least))
         beta, gamma = part / np.maximum(totals - counted, part), prior + c @ phi
         for _ in range(max_iter):
