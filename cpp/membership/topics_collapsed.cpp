@@ -42,7 +42,7 @@ class Document {
       float *const betas = &betas_[i * width_], *const terms = &terms_[i * width_];
       const P own = P::all(counted * std::min(counts_[i], 1.0f));
       for_packs<float>(K_, [&](auto, Index k, auto lanes) LATENTX_INLINE {
-        const P share = shares && counted > 0 ? P::load(shares + i * K_ + k, lanes) : P{};
+        const P share = shares && topics_.least > 0 ? P::load(shares + i * K_ + k, lanes) : P{};
         const P part = max(P::load(lambda + k, lanes) - own * share, least);
         (part / max(P::load(&totals_[k]) - own * share, part)).store(betas + k);
         share.store(terms + k);

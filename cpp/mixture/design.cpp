@@ -9,8 +9,9 @@ void DesignPanel::add_products(const Panel<double>& weights, Index count, Index 
   checkpoint();
   const double* const column = columns_[a];
   const Index left_stride = weights.stride(), right_stride = columns_.stride(), padded = padded_;
-  for_groups<kManyRegisters ? 4 : 2>(0, count, 1, [&]<int M>(Int<M>, Index m) LATENTX_INLINE {
-    for_groups<4>(0, end, 1, [&]<int B>(Int<B>, Index b) LATENTX_INLINE {
+  constexpr Index kMost = kManyRegisters ? 4 : 2;
+  const auto add_blocks = [&]<int M>(Int<M>, Index m) LATENTX_INLINE {
+    for_groups<5>(0, end, 1, [&]<int B>(Int<B>, Index b) LATENTX_INLINE {
       P block[M * B] = {};
       const double *const left = weights[m], *const right = columns_[b];
       for (Index i = 0; i < padded; i += P::size) {
@@ -26,7 +27,10 @@ void DesignPanel::add_products(const Panel<double>& weights, Index count, Index 
       LATENTX_UNROLL for (int at = 0; at < M * B; ++at)
         sums[(m + at / B) * stride + b + at % B] += block[at].sum();
     });
-  });
+  };
+  for (Index m = 0; m < count; m += kMost)
+    with_size<kMost>(std::min(kMost, count - m),
+                     [&](auto size) LATENTX_INLINE { add_blocks(size, m); });
 }
 
 }  // namespace latentx

@@ -15,7 +15,7 @@ struct Design {
 
   Index ones() const { return X ? X->cols() : 0; }
   Index width() const { return ones() + 1 + (Y ? Y->cols() : 0); }
-  Index batch() const { return std::clamp<Index>(64 / ceil_div(width(), 4), 2, 8) * 32; }
+  Index batch() const { return width() <= 256 ? 256 : 128; }
 };
 
 class DesignPanel {

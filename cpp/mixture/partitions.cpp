@@ -1,5 +1,7 @@
 #include "mixture/partitions.hpp"
 
+#include <utility>
+
 #include "core/random.hpp"
 #include "core/threads.hpp"
 #include "mixture/conjugate_clusters.hpp"
@@ -138,23 +140,24 @@ class Chain {
       seek(side ? j : i);
       family_.change(halves_[side] = empty_, 1);
     }
-    double log_chance = 0;
+    double log_chance = 0, chance = 1;
     for (Index at = 0; at < count && log_chance > least; ++at) {
       std::swap(others_[at], others_[at + draws_.below(count - at)]);
       seek(others_[at]);
-      double lead = 0;
-      for (const int side : {0, 1}) {
-        const LogTerm term = family_.predictive(halves_[side], false);
-        lead = term.base + term.power * std::log(term.argument) - lead;
-      }
-      const double odds = std::exp(std::clamp(lead, -600.0, 600.0)) *
+      const LogTerm first = family_.predictive(halves_[0], false);
+      const LogTerm second = family_.predictive(halves_[1], false);
+      double lead = second.base - first.base;
+      if (first.power != 0)
+        lead += second.power * std::log(second.argument) - first.power * std::log(first.argument);
+      const double odds = std::exp(std::clamp(lead, -400.0, 400.0)) *
                           (double(halves_[1].size) + share_) / (double(halves_[0].size) + share_);
       const bool side = a == b ? draws_.uniform() * (1 + odds) > 1 : labels_[others_[at]] == b;
-      log_chance += std::log((side ? odds : 1) / (1 + odds));
+      if ((chance *= (side ? odds : 1) / (1 + odds)) < 1e-20)
+        log_chance += std::log(std::exchange(chance, 1));
       family_.change(halves_[side], 1);
       if (side) second_half_.push_back(others_[at]);
     }
-    return log_chance;
+    return log_chance + std::log(chance);
   }
 
   void start_choice(Index count) {
@@ -242,7 +245,8 @@ double summary_partition(const Rows<std::int32_t>& draws, std::int32_t* labels) 
   for (Index i = 0; i < n; ++i) find_cells(i), change(labels[i], 1);
 
   const double weight = 2 / double(S);
-  for (bool has_moved = true; std::exchange(has_moved, false);) {
+  bool has_moved = true;
+  for (int round = 0; round < 12 && std::exchange(has_moved, false); ++round) {
     for (Index i = 0; i < n; ++i) {
       find_cells(i);
       for (Index k = 0; k < K; k += P::size) {

@@ -16,7 +16,8 @@ from .._core.backend import kernels
 from .._core.randomness import draw_seed
 from .._core.types import Array
 from ._dyad_basis import other_basis
-from ._dyad_model import Blocks, Model, State, blocks_of
+from ._dyad_model import Blocks, Model, State, blocks_of, likeliest_codes
+from ._dyad_start import spectral_codes
 from ._dyads import Dyads, Groups, Pool, bits_of, groups_of
 
 
@@ -36,16 +37,22 @@ class Search:
         self.model, self.dyads, self.stream = model, dyads, stream
         self.squares = dyads.moments()[2]
 
-    def empty(self, precision: float) -> State:
+    def start(self, precision: float) -> State:
         rows, columns = (np.zeros(n, np.int64) for n in self.dyads.shape)
-        return State((rows, columns), np.zeros(self.model.n_features), precision)
+        empty = State((rows, columns), np.zeros(self.model.n_features), precision)
+        codes = spectral_codes(self.dyads, min(self.model.n_features), self.stream)
+        return empty if codes is None else empty._replace(codes=codes)
 
     def run(self, state: State, patience: int) -> Fit:
         """Until that many births in a row have failed, and every other move too."""
-        best = self._settled(self.fit(state))
+        best = self.fit(state)
+        for side in (0, 1) if min(best.blocks.shape) else ():
+            # Before any flip makes up for a complement.
+            best = max(best, self._rebased(best, side), key=lambda fit: fit.score)
+        best = self._settled(best)
         for _ in range(50 + 20 * sum(self.model.n_features)):
             trials = (self._settled(trial) for trial in self._moves(best, patience))
-            better = next((trial for trial in trials if trial.score > best.score + 1e-3), None)
+            better = next((trial for trial in trials if trial.score > best.score + 1), None)
             if better is None:
                 break
             best = better
@@ -129,9 +136,16 @@ class Search:
             )
 
     def _moves(self, fit: Fit, patience: int) -> Iterator[Fit]:
-        yield from (self._rebased(fit, side) for side in (0, 1, 0, 1) if min(fit.blocks.shape))
+        for side in (0, 1) if min(fit.blocks.shape) else ():
+            # A member may be several flips from the code that suits it.
+            codes = likeliest_codes(self.model, self.dyads, side, fit.state)
+            if not np.array_equal(codes, fit.state.codes[side]):
+                yield self._with(fit, side, codes)
+        for side in (0, 1, 0, 1) if min(fit.blocks.shape) else ():
+            if (other := self._rebased(fit, side)) is not fit:
+                yield other
         drops = sorted(self._drops(fit), reverse=True)
-        others = [(side, fit.state.codes[side] & ~(1 << k)) for _, side, k in drops[:4]]
+        others = [(side, fit.state.codes[side] & ~(1 << k)) for _, side, k in drops[:3]]
         others += [(side, codes) for side in (0, 1) for codes in self._combined(fit, side)]
         self.stream.shuffle(order := np.arange(max(len(others), patience)))
         for number, index in enumerate(order):
@@ -149,6 +163,8 @@ class Search:
         )
         noise = sum(self.dyads.shape) / (fit.state.precision or 0.25) / 4
         basis = other_basis(bits, groups[side].sizes, means, noise, self.stream)
+        if {own.tobytes() for own in basis.T} == {own.tobytes() for own in bits.T}:
+            return fit
         codes = basis.astype(np.int64) @ (1 << np.arange(basis.shape[1]))
         state = fit.state.recoded(side, codes[groups[side].members])
         return self.fit(state._replace(weights=0 * state.weights), side, self._pool(fit, side))

@@ -71,3 +71,11 @@ class Dyads:
         for block in np.array_split(values, values.size // 2**20 + 1):
             squares += np.nansum(np.square(block, dtype=np.float64))
         return counts.sum(), sums.sum() / max(counts.sum(), 1), squares
+
+
+def holes_of(X: Table) -> tuple[Array, Array]:
+    """The rows and the columns of the NaN, row by row."""
+    if not sparse.issparse(X):
+        return np.divmod(np.flatnonzero(np.isnan(X)), X.shape[1])
+    places = np.flatnonzero(np.isnan(X.data))
+    return np.searchsorted(X.indptr, places, side="right") - 1, X.indices[places]

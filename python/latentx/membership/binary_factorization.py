@@ -29,11 +29,11 @@ from .._core.types import Array, Table
 from ._dyad_chain import sweeps
 from ._dyad_model import Model, State, likeliest_codes, means_of
 from ._dyad_search import Fit, Search
-from ._dyads import Dyads, bits_of
+from ._dyads import Dyads, bits_of, holes_of
 
 #: A code has one bit to spare.
 _MOST_FEATURES = 62
-#: The search begins on this many rows and columns of a larger dense matrix.
+#: The search begins on this many rows and columns of a larger matrix, unless it is mostly zeros.
 _SEARCH_SIZE = 600
 
 
@@ -198,20 +198,17 @@ class BinaryMatrixFactorization(ClassNamePrefixFeaturesOutMixin, TransformerMixi
     def impute(self, X: Any) -> Any:
         """A copy of rows, old or new, with each hole's posterior mean given the rest of its row."""
         rows, model = self._read(X), Model(*self._settings)
-        if sparse.issparse(rows):
-            filled = rows.copy()
-            holes = np.flatnonzero(np.isnan(filled.data))
-            places = np.searchsorted(filled.indptr, holes, side="right") - 1, filled.indices[holes]
-        else:
-            places = np.divmod(np.flatnonzero(is_hole := np.isnan(rows)), rows.shape[1])
+        places = holes_of(rows)
         holed, owners = np.unique(places[0], return_inverse=True)
         guesses, dyads = np.zeros(len(owners)), Dyads(rows[holed])
         for number, state in enumerate(map(_unpacked, self._draws) if len(holed) else ()):
             state = state.recoded(0, likeliest_codes(model, dyads, 0, state, 8 * number))
             guesses += means_of(model, state, (owners, places[1])) / len(self._draws)
         if sparse.issparse(rows):
-            filled.data[holes] = guesses
+            filled = rows.copy()
+            filled.data[np.isnan(filled.data)] = guesses
             return filled
+        is_hole = np.isnan(rows)
         by_column = np.split(
             guesses[np.argsort(places[1], kind="stable")], is_hole.sum(axis=0).cumsum()
         )
@@ -279,14 +276,15 @@ class BinaryMatrixFactorization(ClassNamePrefixFeaturesOutMixin, TransformerMixi
     def _search(self, search: Search, precision: float) -> Fit:
         model, X = search.model, search.dyads.X
         shape = np.minimum(X.shape, _SEARCH_SIZE)
-        if sparse.issparse(X) or 2 * shape.prod() > X.size:
-            return search.run(search.empty(precision), self.patience)
+        n_cells = float(X.shape[0]) * X.shape[1]
+        if 2 * shape.prod() > n_cells or np.count_nonzero(_values(X)) < n_cells / 10:
+            return search.run(search.start(precision), self.patience)
         rows, columns = (
             shuffled_rows(search.stream, n, m) for n, m in zip(X.shape, shape, strict=True)
         )
-        strip = X[:, columns]
+        strip = X[:, np.sort(columns)]
         part = Search(model, Dyads(strip[rows]), search.stream)
-        state = part.run(part.empty(precision), self.patience).state
+        state = part.run(part.start(precision), self.patience).state
         state = state.recoded(0, likeliest_codes(model, Dyads(strip), 0, state))
         state = state.recoded(1, likeliest_codes(model, search.dyads, 1, state))
         return search.run(state, self.patience // 4)

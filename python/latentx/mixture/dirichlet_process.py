@@ -246,8 +246,6 @@ class DirichletProcessMixture(ClusterMixin, Estimator):
         hyperprior, n_proposals = np.array(self.concentration_prior, np.float64), 3
         adapting = range(-self.burn_in * 4 // 5, -self.burn_in // 5, 4)
         for number in range(-self.burn_in, self.max_iter):
-            # After the burn-in, the moves must not depend on the state.
-            n_proposals = min(3 + k * k // 4, 500) if number <= 0 else n_proposals
             evidence = kernels.partition_sweep(
                 clusters.rows,
                 clusters.prior,
@@ -259,6 +257,10 @@ class DirichletProcessMixture(ClusterMixin, Estimator):
                 labels,
             )
             k = len(sizes := np.bincount(labels))
+            if number < 0:
+                # Enough to try many pairs, but no more splits than cost a sweep. After the burn-in,
+                # the moves must not depend on the state.
+                n_proposals = 1 + int(min(2 + k * k / 4, 0.5 / ((sizes / n) ** 3).sum(), 500))
             if isinstance(clusters, GaussianClusters) and number in adapting:
                 clusters.adapt(labels, k)
             if self.learn_concentration:
