@@ -129,3 +129,20 @@ def test_skills_that_change_forecast_football_better_than_fixed_ones(run, data_f
     losses = {name: float(loss) for loss, name in map(str.split, lines)}
     assert losses["TrueSkillThroughTime"] < losses["Elo"] < 0.6
     assert max(losses.values()) == losses["BradleyTerry"] < 0.62
+
+
+def test_news_topics_and_a_coloured_article(run, data_folder, tmp_path):
+    topics = run("news", data_folder / "ap_counts.npz", data_folder / "ap_vocab.txt", draws=False)
+    for pair in [{"stock", "market"}, {"soviet", "gorbachev"}, {"court", "judge"}]:
+        assert any(pair <= set(line.split()) for line in topics.splitlines())
+    article = (tmp_path / "picture.png").read_text().split("<p>")[1]
+    assert len(set(re.findall(r"#\w+", article))) == 5
+
+
+def test_clusters_in_use_under_the_polya_prior(run):
+    assert numbers(run("polya"))[1::2] == pytest.approx([6.59, 6.81, 7.01], abs=0.02)
+
+
+def test_experts_follow_the_noise_of_a_crash(run, data_folder):
+    before, during, after = numbers(run("motorcycle", data_folder / "mcycle.csv"))[1::2]
+    assert before < 2 < after < during

@@ -96,7 +96,7 @@ __all__ = [
     "select_n_components",
     "show_config",
 ]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Models load on first use, because importing scikit-learn takes about a second.
 _MODULES = {

@@ -30,7 +30,7 @@ X, TOPICS, PROPORTIONS = topic_rows(400, 60, 4, 60)
 @pytest.fixture(params=["batch", "online", "cvb0", "stochastic", "gibbs"])
 def make(request, monkeypatch):
     if request.param == "stochastic":
-        monkeypatch.setattr(lda, "_MOST_SHARES", -1)
+        monkeypatch.setattr(lda, "_MOST_SHARES", (-1, -1))
     method = request.param.replace("stochastic", "cvb0")
     return lambda k=4, **options: LDA(
         k, **{"learning_method": method, "random_state": 0, **options}

@@ -48,7 +48,8 @@ class Search:
         best = self.fit(state)
         for side in (0, 1) if min(best.blocks.shape) else ():
             # Before any flip makes up for a complement.
-            best = max(best, self._rebased(best, side), key=lambda fit: fit.score)
+            if (other := self._rebased(best, side)).score > best.score + 1:
+                best = other
         best = self._settled(best)
         for _ in range(50 + 20 * sum(self.model.n_features)):
             trials = (self._settled(trial) for trial in self._moves(best, patience))

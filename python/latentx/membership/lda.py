@@ -28,8 +28,10 @@ from ._topic_learners import (
 from ._topic_priors import LEAST_PRIOR, MOST_PRIOR, Priors, seed_cells
 from ._topic_variational import bound_of, lookup_of
 
-#: CVB0 takes its stochastic form past this many non-zero counts × topics, which fill 512 MB.
-_MOST_SHARES = 2**27
+#: CVB0 keeps non-zero counts × topics shares up to the first. Where words are rare, a word's own
+#: share matters more, and it keeps up to the second.
+_MOST_SHARES = 2**27, 2**29
+_FEW_COUNTS_A_WORD = 40
 
 
 @public
@@ -288,7 +290,10 @@ class LatentDirichletAllocation(TopicModel):
         if self.learning_method == "online":
             return Online(task, schedule)
         if self.learning_method == "cvb0":
-            is_small = len(task.corpus.words) * self.n_components <= _MOST_SHARES
+            size = len(task.corpus.words)
+            is_small = (
+                size * self.n_components <= _MOST_SHARES[size < _FEW_COUNTS_A_WORD * task.n_words]
+            )
             return Collapsed(task) if is_small else StochasticCollapsed(task, schedule)
         return Batch(task) if self.learning_method == "batch" else Gibbs(task)
 
