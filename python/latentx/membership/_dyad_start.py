@@ -38,7 +38,8 @@ def spectral_codes(
 
 def _codes_of(vectors: Array, stream: np.random.RandomState) -> Array:
     with warnings.catch_warnings(action="ignore"):
-        sources = FastICA(fun="exp", random_state=stream).fit_transform(vectors)
+        # Rounded, or the last bits, which differ with the layout of X, would steer the search.
+        sources = FastICA(fun="exp", random_state=stream).fit_transform(vectors.round(6))
     # Each is cut where its two sides differ most, and the smaller side has the feature.
     ordered, n = np.sort(sources, axis=0), len(sources)
     below = np.arange(1, n)[:, None]

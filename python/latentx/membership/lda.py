@@ -110,8 +110,8 @@ class LatentDirichletAllocation(TopicModel):
     >>> from latentx import LatentDirichletAllocation
     >>> X = [[5, 3, 0, 0], [4, 2, 0, 0], [0, 0, 6, 2], [0, 0, 3, 1]]
     >>> words = ["goal", "match", "vote", "law"]
-    >>> model = LatentDirichletAllocation(2, seed_words=[["goal"]], vocabulary=words,
-    random_state=0) >>> model.fit(X).top_words(2).tolist()
+    >>> model = LatentDirichletAllocation(2, seed_words=[[0]], random_state=0).fit(X)
+    >>> model.top_words(2, words).tolist()
     [['goal', 'match'], ['vote', 'law']]
     """
 
