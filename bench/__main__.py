@@ -19,6 +19,7 @@ from . import (
     holes,
     ica,
     kmeans,
+    large,
     latent_class,
     parzen,
     plda,
@@ -35,7 +36,7 @@ MODELS = {
     for module in (
         *(gaussian, kmeans, bayesian, holes, latent_class, parzen, cliques),
         *(factors, views, ica, plda, recommend, anomaly, abilities, contests),
-        *(topics, experts, samplers),
+        *(topics, experts, samplers, large),
     )
 }
 SUITES = ("targets", "shapes", "calls", "scaling")
@@ -64,4 +65,5 @@ def main() -> None:
                 print(row, flush=True)
 
 
-main()
+if __name__ == "__main__":
+    main()

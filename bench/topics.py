@@ -103,8 +103,8 @@ def own_call(method: str, learner: str, n: int) -> Case:
     return Case(run, {}, with_reference=False, describe=lambda _: "")
 
 
-def large(method: str, k: int) -> Case:
-    X = generated(50_246, 30_000, 200)
+def alone(make: Any, method: str, k: int) -> Case:
+    X = make()
     model = LatentDirichletAllocation(k, learning_method=method, **PRIORS)
     return Case(
         partial(model.fit, X[:-246]),
@@ -144,16 +144,17 @@ def workloads() -> Iterator[Workload]:
             "topics AP, K=500, batch, priors 0.1",
             partial(equal_work, news, 500, doc_topic_prior=0.1, topic_word_prior=0.1, max_iter=3),
         )
-        for method, options in [("cvb0", {}), ("gibbs", {"burn_in": 200, "max_iter": 100})]:
-            yield (
-                "shapes",
-                f"topics AP, K=500, {method}",
-                partial(equal_quality, news, 500, 300, learning_method=method, **options),
-            )
+        options = {"learning_method": "gibbs", "burn_in": 200, "max_iter": 100}
+        yield "shapes", "topics AP, K=500, gibbs", partial(equal_quality, news, 500, 300, **options)
+        yield "shapes", "topics AP, K=500, cvb0", partial(alone, news, "cvb0", 500)
     for sizes, k in [((20, 30, 10), 3), ((20_011, 5003, 9), 13), ((101, 20_011, 20_000), 21)]:
         yield "shapes", f"topics {sizes}, K={k}", partial(equal_work, partial(generated, *sizes), k)
     for method in ("batch", "online", "cvb0", "gibbs"):
-        yield "shapes", f"topics 1e7 tokens, K=50, {method}", partial(large, method, 50)
+        yield (
+            "shapes",
+            f"topics 1e7 tokens, K=50, {method}",
+            partial(alone, partial(generated, 50_246, 30_000, 200), method, 50),
+        )
         for kind in (scaling.threads, scaling.growth):
             make = partial(generated, 20_000, 5000, 100)
             yield (

@@ -275,6 +275,8 @@ GRAPH_MODELS = [
 def outputs(fitted, X):
     """The results of every method that takes only rows, or pairs of nodes."""
     names = ["predict", "predict_proba", "score_samples", "transform", "edge_probability"]
+    if hasattr(fitted, "players_"):
+        return [fitted.win_probability(X), fitted.ratings_]
     names += ["decision_function"] if hasattr(fitted, "threshold_") else []
     names += [] if is_classifier(fitted) or is_regressor(fitted) else ["score"]
     return [getattr(fitted, name)(X) for name in names if hasattr(fitted, name)]

@@ -27,6 +27,7 @@ SINGLE = {"collapsed_posteriors"}
 WITHOUT_TWINS = {
     "get_num_threads",
     "set_num_threads",
+    "work_alone",
     "clique_cover",
     "clique_needed",
     "clique_polish",

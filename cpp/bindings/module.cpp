@@ -125,6 +125,7 @@ void run_released(const std::function<void()>& kernel) {
 PYBIND11_MODULE(LATENTX_MODULE, module) {
   module.def("get_num_threads", thread_count);
   module.def("set_num_threads", set_thread_count, "count"_a);
+  module.def("work_alone", work_alone, "alone"_a);
   module.def("is_canonical", is_canonical, "X"_a);
   module.def("column_moments", bind_column_moments, "X"_a, "sample_weight"_a);
   module.def("hole_patterns", bind_hole_patterns, "X"_a);

@@ -52,6 +52,7 @@ struct Team {
 struct Abandoned {};
 
 std::atomic<int> n_threads{0};
+thread_local bool is_alone = false;
 thread_local Team* current_team = nullptr;
 thread_local void (*current_poll)() = nullptr;
 thread_local Clock::time_point next_poll;
@@ -97,7 +98,8 @@ void wait_for_helpers(Team& team) {
 
 }  // namespace
 
-int thread_count() { return n_threads; }
+int thread_count() { return is_alone ? 1 : n_threads.load(); }
+void work_alone(bool alone) { is_alone = alone; }
 void set_thread_count(int count) { n_threads = std::clamp(count, 1, 1024); }
 
 InterruptPoll::InterruptPoll(void (*poll)()) : outer_(std::exchange(current_poll, poll)) {

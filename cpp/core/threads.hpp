@@ -8,6 +8,8 @@ namespace latentx {
 // 0 until someone sets it, which counts as one thread.
 int thread_count();
 void set_thread_count(int count);
+// While set, the calling thread takes no helpers.
+void work_alone(bool alone);
 
 // While it lives, checkpoint() on this thread calls `poll` now and then, which may throw.
 class InterruptPoll {

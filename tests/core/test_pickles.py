@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
-from estimators import MODELS, outputs, ratings
+from estimators import MODELS, exam, outputs, ratings, season
 from latentx import KMeans
 from latentx._core.estimator import FORMAT_VERSION
 from support import ROOT, assert_identical
@@ -44,10 +44,24 @@ def test_stored_models_open_whole_and_answer_as_they_did(path):
         assert vars(fitted).keys() >= vars(fitted_afresh(fitted)).keys()
 
 
+def test_a_mixture_of_format_1_goes_on_learning():
+    stored = pickle.loads((ROOT / "tests/core/stored/format_1.pickle").read_bytes())
+    learners = [fitted for fitted, _, _ in stored if hasattr(fitted, "partial_fit")]
+    assert len(learners) > 5
+    for fitted in learners:
+        X = next(model for model in MODELS if type(model.estimator) is type(fitted)).data()
+        before = fitted.score(X)
+        assert fitted.partial_fit(X).score(X) == pytest.approx(before, rel=0.01)
+
+
 def fitted_afresh(stored):
     if hasattr(stored, "nodes_"):
         return clone(stored).fit(stored.reconstruct())
     if hasattr(stored, "recommend"):
         return clone(stored).fit(*ratings())
+    if hasattr(stored, "players_"):
+        return clone(stored).fit(*season()[:2])
+    if hasattr(stored, "difficulties_"):
+        return clone(stored).fit(exam()[0])
     model = next(model for model in MODELS if type(model.estimator) is type(stored))
     return model.fit(model.data())

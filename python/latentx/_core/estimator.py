@@ -7,12 +7,15 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from sklearn.base import BaseEstimator
 
 #: Raise this whenever the stored attributes change, and upgrade older states in `__setstate__`.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FORMAT_KEY = "_latentx_format"
 
 
 class Estimator(BaseEstimator):
     """An estimator whose pickles carry a format version."""
+
+    #: Whether a fit sets `_stream`, to what `partial_fit` goes on from or else to None.
+    _KEEPS_STREAM = False
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), _FORMAT_KEY: FORMAT_VERSION}
@@ -25,6 +28,8 @@ class Estimator(BaseEstimator):
                 f"This {type(self).__name__} was stored in format {stored}, but this release of "
                 f"latentx reads formats up to {FORMAT_VERSION}. Upgrade latentx to load it."
             )
+        if stored < 2 and self._KEEPS_STREAM and "n_features_in_" in state:
+            state["_stream"] = None
         self.__dict__.update(state)
 
 

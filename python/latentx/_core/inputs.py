@@ -9,6 +9,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .backend import kernels
+from .blocks import is_dask
 from .diagnosis import explain_text
 from .estimator import Estimator
 from .frames import is_frame, one_block
@@ -245,6 +246,8 @@ def near_one(weights: Array | None) -> Array | None:
 
 def weighted_mean(values: Array, sample_weight: Any) -> tuple[float, float]:
     """With the number of rows. One of no weight has no effect, even if its value is −∞."""
+    if is_dask(values) and np.isnan(values.shape[0]):
+        values.compute_chunk_sizes()  # type: ignore[attr-defined]
     weights = check_weights(sample_weight, len(values))
     if weights is None:
         return float(values.mean(dtype=np.float64)), float(len(values))

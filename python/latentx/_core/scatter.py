@@ -32,8 +32,8 @@ class Scatter:
         self.n_solves = n_solves
 
     @classmethod
-    def of_matrix(cls, matrix: Array) -> Self:
-        self = cls(np.empty((0, len(matrix))), None, None, 1.0)
+    def of_matrix(cls, matrix: Array, n_rows: int = 0) -> Self:
+        self = cls(np.broadcast_to(np.nan, (n_rows, len(matrix))), None, None, 1.0)
         self.matrix = matrix
         return self
 

@@ -15,6 +15,7 @@ from .._core.backend import kernels
 from .._core.holes import gaussian_scores, whole_or_holed
 from .._core.inputs import effective_count, near_one, total_weight
 from .._core.scale import Spread, column_spread
+from .._core.summary import Summary
 from .._core.types import Array, GaussianModel, Names
 from ..mixture.gaussian import GaussianMixture
 
@@ -82,6 +83,8 @@ class Fitted(NamedTuple):
     shrinkage: float
     #: The number of rows that the weights stand for, less an allowance for holes.
     n_rows: float
+    #: Of one Gaussian: the rows' own covariance or variances.
+    observed: Array | None = None
 
     @property
     def dimension(self) -> float:
@@ -110,7 +113,7 @@ class DensityFit:
         means, variances, n_missing = spread or column_spread(
             X, scaled, each=True, allow_nan=True, names=self.names
         )
-        floors, live = _floors(means, variances, X.dtype), variances > 0
+        floors = _floors(means, variances, X.dtype)
         if self.covariance_type == "full":
             settings.check_memory(64.0 * self.n_components * d * d, "Covariances", "Use 'diag'.")
         is_full, seen = self.covariance_type == "full", np.ones(d)
@@ -122,10 +125,7 @@ class DensityFit:
             return Fitted(self._mixed(X, weights, floors, n_rows), 0.0, n_rows)
         widening = _widening(count * seen, seen)
         if not is_full:
-            spreads = np.where(live, variances * widening, floors)[None]
-            density = Density("diag", np.ones(1), means[None], spreads, spreads**-0.5, 1.0 * live)
-            return Fitted(density, 0.0, n_rows)
-
+            return self._single(means, variances, None, floors, widening, n_rows)
         if n_missing.any():
             # With few complete rows the likelihood has no maximum, and EM would collapse.
             n_complete = count * np.average(kernels.hole_patterns(X) == 0, weights=scaled)
@@ -137,6 +137,28 @@ class DensityFit:
             means, covariance = fit.means_[0], fit.covariances_[0]
         else:
             covariance = kernels.scatter([X], [means], scaled) / total_weight(scaled, len(X))
+        return self._single(means, variances, covariance, floors, widening, n_rows)
+
+    def of_summary(self, summary: Summary, dtype: np.dtype[Any]) -> Fitted:
+        means, variances, _ = summary.spread(slice(None), dtype, self.names)
+        covariance = summary.covariance if self.covariance_type == "full" else None
+        floors, n_rows = _floors(means, variances, dtype), max(summary.n_effective, 2)
+        return self._single(means, variances, covariance, floors, np.ones(len(means)), n_rows)
+
+    def _single(
+        self,
+        means: Array,
+        variances: Array,
+        covariance: Array | None,
+        floors: Array,
+        widening: Array,
+        n_rows: float,
+    ) -> Fitted:
+        live, observed = variances > 0, covariance
+        if covariance is None:
+            spreads = np.where(live, variances * widening, floors)[None]
+            density = Density("diag", np.ones(1), means[None], spreads, spreads**-0.5, 1.0 * live)
+            return Fitted(density, 0.0, n_rows, variances)
         units = np.sqrt(np.where(live, covariance.diagonal(), floors))
         plain = covariance * np.outer(live / units, live / units)
         share = (
@@ -148,7 +170,7 @@ class DensityFit:
         factor = precision_root(covariance)
         typical = (kernels.factor_products(factor * units[:, None]) * plain).sum(axis=1)
         density = Density("full", np.ones(1), means[None], covariance[None], factor[None], typical)
-        return Fitted(density, share, n_rows)
+        return Fitted(density, share, n_rows, observed)
 
     def _mixed(self, X: Array, weights: Array | None, floors: Array, n_rows: float) -> Density:
         is_full = self.covariance_type == "full"

@@ -21,9 +21,11 @@ class Threshold(NamedTuple):
     recall: float
 
 
-def gaussian_threshold(fit: Fitted, X: Array, weights: Array | None, rate: float) -> float:
+def gaussian_threshold(
+    fit: Fitted, X: Array, weights: Array | None, rate: float, share: float = 1.0
+) -> float:
     """The χ² quantile of one Gaussian. It is wider if few rows leave the parameters in doubt, and
-    gives way to the rows' own quantile if they show it to be wrong.
+    gives way to the rows' own quantile if they show it to be wrong. X is that share of them.
     """
     density, limit = fit.density, float(chdtri(fit.dimension, rate))
     peak = float(density.peaks()[0])
@@ -32,7 +34,7 @@ def gaussian_threshold(fit: Fitted, X: Array, weights: Array | None, rate: float
     # So many rows tell a wrong rate as well as all would. An odd stride meets few cycles.
     some = slice(None, None, int(len(X) * rate / _ENOUGH_ALARMS) | 1)
     flagged, shares = density.distances(X[some]) > limit, None if weights is None else weights[some]
-    if _is_plausible(flagged, shares, fit.n_rows * len(flagged) / len(X), rate):
+    if _is_plausible(flagged, shares, share * fit.n_rows * len(flagged) / len(X), rate):
         return peak - limit / 2
     return empirical_threshold(density.completed_scores(X), weights, rate)
 

@@ -5,8 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import OutlierMixin
+from sklearn.utils.metaestimators import available_if
 
 from .._core import settings
+from .._core.blocks import Blocks
 from .._core.diagnosis import column_name, on_rows
 from .._core.estimator import Estimator, atomic, public
 from .._core.inputs import (
@@ -19,13 +21,24 @@ from .._core.inputs import (
     training_rows,
     weighted_mean,
 )
+from .._core.large import blockwise, training_source
+from .._core.randomness import RandomStream
 from .._core.scale import Spread, column_spread
+from .._core.summary import (
+    WIDEST_KEPT,
+    Summary,
+    earlier_summary,
+    summary_of,
+    summary_with,
+    with_more,
+)
 from .._core.tables import Table
 from .._core.types import Array
 from ._density import Density, DensityFit, Fitted
 from ._explanation import explanation
 from ._power import PowerTransform, fit_power_transform
 from ._robust import normal_rows
+from ._stream import with_batch
 from ._thresholds import (
     Threshold,
     anomaly_flags,
@@ -86,6 +99,11 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
     [1, -1]
     """
 
+    _KEEPS_STREAM = True
+    _stream: tuple[Any, ...] | None
+    _power: tuple[Any, ...] | None
+    support_: Array | None
+
     def __init__(
         self,
         covariance_type: str = "diag",
@@ -109,10 +127,20 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
     def fit(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> Self:
         """Learn from normal rows; `y` is ignored. A weight of w counts as w copies of its row."""
         self._check_settings()
-        X, names = training_rows(self, X), feature_names(self)
+        X, names = training_source(self, X), feature_names(self)
         weights = check_weights(sample_weight, len(X))
         # A bad cell is named here, while its row still has its number.
         spread = column_spread(X, near_one(weights), each=True, allow_nan=True, names=names)
+        if isinstance(X, Blocks):
+            if self._is_summable() and not spread.n_missing.any():
+                summary = summary_of([X], weights, [names], self.covariance_type == "full")
+                with RandomStream(0) as stream:
+                    rows = X.sampled_rows(stream, 1000, weights)
+                self._stream = tuple(summary)
+                return self._fit_summary(
+                    summary, X.take(rows), None if weights is None else weights[rows]
+                )
+            X = training_rows(self, X.whole("holes, robust, gaussianize or several components"))
         counted = np.ones(len(X), bool) if weights is None else weights > 0
         if spread.n_missing.any():
             seen = ~np.isnan(X) & counted[:, None]
@@ -127,10 +155,8 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
             raise ValueError("X has 1 sample, but a variance needs at least 2 rows.")
         check_enough_rows(X, "n_components", self.n_components)
 
-        fit = DensityFit(
-            self.covariance_type, int(self.n_components), self.shrinkage, self.random_state, names
-        )
-        self.support_: Array | None = None
+        fit = self._density_fit()
+        self.support_ = None
         if self.robust:
             normal = normal_rows(X, weights, fit)
             # A transform of all the rows would draw the anomalies in. It starts from those that are
@@ -154,7 +180,28 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
             )
         else:
             self.threshold_ = empirical_threshold(self._completed(X), weights, rate)
+        self._stream = None
+        observed = None if spread.n_missing.any() or not self._is_summable() else found.observed
+        if observed is not None and (observed.ndim == 1 or len(observed) <= WIDEST_KEPT):
+            self._stream = tuple(summary_with(weights, len(X), self.means_[0], observed))
         return self
+
+    @available_if(lambda self: self._is_summable())  # type: ignore[untyped-decorator]
+    @atomic
+    def partial_fit(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> Self:
+        """Add complete normal rows to the earlier ones, and fit to all.
+
+        `threshold_` is set anew, from up to 50,000 of the rows, which the detector keeps.
+        """
+        self._check_settings()
+        X = (new_rows if "_stream" in vars(self) else training_rows)(self, X)
+        earlier, weights = earlier_summary(self), check_weights(sample_weight, len(X))
+        summary = with_more(
+            earlier, [X], weights, [feature_names(self)], self.covariance_type == "full"
+        )
+        sample = with_batch(getattr(self, "_stream", ())[len(summary) :], X, weights, earlier)
+        self._stream = *summary, *sample
+        return self._fit_summary(summary, sample.rows, sample.weights)
 
     def select_threshold(
         self, X: Any, y: Any, *, beta: float = 1.0, sample_weight: Any = None
@@ -171,6 +218,7 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
         self.threshold_ = found.threshold
         return found
 
+    @blockwise()
     def score_samples(self, X: Any) -> Array:
         """The log density of each row's observed values. Lower is more abnormal."""
         X = new_rows(self, X)
@@ -179,6 +227,7 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
         Z, logs = self._transformed(X)
         return _like(X, self._density().scores(Z) + logs)
 
+    @blockwise()
     def decision_function(self, X: Any) -> Array:
         """`score_samples` less `threshold_`, which is negative for an anomaly.
 
@@ -189,6 +238,7 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
             scores.dtype, copy=False
         )
 
+    @blockwise(np.int64)
     def predict(self, X: Any) -> Array:
         """−1 for an anomaly, and 1 for a normal row."""
         return np.where(self.decision_function(X) < 0, -1, 1)
@@ -237,11 +287,31 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
         tags.input_tags.allow_nan = True
         return tags
 
+    def _is_summable(self) -> bool:
+        return self.n_components == 1 and not (self.robust or self.gaussianize)
+
+    def _density_fit(self) -> DensityFit:
+        kind, k = self.covariance_type, int(self.n_components)
+        return DensityFit(kind, k, self.shrinkage, self.random_state, feature_names(self))
+
+    def _fit_summary(self, summary: Summary, sample: Array, weights: Array | None) -> Self:
+        if summary.n_rows == 1:
+            raise ValueError("X has 1 sample, but a variance needs at least 2 rows.")
+        self._power = self.support_ = None
+        found = self._keep(self._density_fit().of_summary(summary, sample.dtype))
+        sample, weights = (sample, None) if weights is None else _kept(sample, weights, weights > 0)
+        weights = None if weights is None or (weights == 1).all() else weights
+        share = len(sample) / summary.n_rows
+        self.threshold_ = gaussian_threshold(found, sample, weights, self.false_alarm_rate, share)
+        return self
+
     def _fit_density(
         self, X: Array, weights: Array | None, fit: DensityFit, spread: Spread | None = None
     ) -> Fitted:
         self._power = tuple(fit_power_transform(X, weights)) if self.gaussianize else None
-        found = fit(self._transformed(X)[0], weights, spread)
+        return self._keep(fit(self._transformed(X)[0], weights, spread))
+
+    def _keep(self, found: Fitted) -> Fitted:
         self._kind, self.weights_, self.means_, self.covariances_, *self._others = found.density
         self.shrinkage_, self.powers_ = found.shrinkage, self._power and self._power[2]
         return found

@@ -1,35 +1,65 @@
 """What factor analysis and PPCA share: x = μ + Λᵀ z + independent noise."""
 
 import math
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .._core import em, settings
 from .._core.backend import kernels
+from .._core.blocks import is_dask, is_large
 from .._core.diagnosis import on_rows
-from .._core.estimator import Estimator
+from .._core.estimator import Estimator, atomic
 from .._core.holes import imputed, whole_or_holed
 from .._core.inputs import (
     check_weights,
     feature_names,
+    near_one,
     new_rows,
     other_rows,
     training_rows,
     weighted_mean,
 )
+from .._core.large import blockwise, training_source
 from .._core.low_rank import LowRank, single
 from .._core.progress import Progress
 from .._core.randomness import sampling_seed
+from .._core.scale import column_spread
+from .._core.summary import earlier_summary, summary_of, with_more
 from .._core.types import Array
-from ._rows import Rows
+from ._rows import Rows, SummedRows
+
+#: Passes over a wider memory map cost less than its covariance.
+_WIDEST_SUMMED = 2000
 
 
 class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """NaN marks a missing value, which every method integrates out."""
 
+    _KEEPS_STREAM = True
+    _stream: tuple[Any, ...] | None
+
+    @atomic
+    def fit(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> Self:
+        """Estimate the parameters. A weight of w counts as w copies of its row."""
+        self._check_settings()
+        return self._fit(self._training_rows(X, sample_weight))
+
+    @available_if(lambda self: self._is_summable())  # type: ignore[untyped-decorator]
+    @atomic
+    def partial_fit(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> Self:
+        """Add complete rows to the mean and the covariance of the earlier ones, and fit to all."""
+        self._check_settings()
+        X = (new_rows if "_stream" in vars(self) else training_rows)(self, X)
+        earlier, names = earlier_summary(self), feature_names(self)
+        summary = with_more(earlier, [X], check_weights(sample_weight, len(X)), [names])
+        dtype = self.components_.dtype if earlier else X.dtype
+        return self._fit(SummedRows(summary, slice(None), dtype, names))
+
+    @blockwise(width=lambda self: len(self.components_))
     def transform(self, X: Any) -> Array:
         """The mean of each row's factors, given its observed values."""
         return self._factors(X)
@@ -42,6 +72,7 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         factors = other_rows(X, "X", len(self.components_))
         return on_rows(kernels.project, factors, None, self.components_, self.mean_)
 
+    @blockwise()
     def score_samples(self, X: Any) -> Array:
         """The log density of each row's observed values."""
         X, names = new_rows(self, self._numbered(X)), feature_names(self)
@@ -111,7 +142,24 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """With numbers for any ordered categories."""
         return X
 
+    def _fit(self, rows: Rows) -> Self:
+        raise NotImplementedError
+
+    def _is_summable(self) -> bool:
+        """Whether the fit needs no more of the rows than their covariance."""
+        return True
+
     def _training_rows(self, X: Any, sample_weight: Any) -> Rows:
+        if is_dask(X) or (is_large(X) and X.shape[1] <= _WIDEST_SUMMED):
+            blocks, names = training_source(self, X), feature_names(self)
+            weights = check_weights(sample_weight, len(blocks))
+            if not column_spread(
+                blocks, near_one(weights), each=True, allow_nan=True, names=names
+            ).n_missing.any():
+                return SummedRows(
+                    summary_of([blocks], weights, [names]), slice(None), blocks.dtype, names
+                )
+            X = blocks.whole("holes")
         X = training_rows(self, X)
         rows = Rows(X, check_weights(sample_weight, len(X)), feature_names(self), allow_nan=True)
         return rows.without_unweighted()

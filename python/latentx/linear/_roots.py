@@ -10,20 +10,23 @@ from .._core import settings
 from .._core.algebra import correlation_root, eigenpairs, inverse_or_zero, product
 from .._core.backend import kernels
 from .._core.types import Array
-from ._rows import Rows
+from ._rows import Rows, SummedRows
 
 
 def standardised_roots(*views: Rows) -> list[Array]:
     """One B for each view, with B_aᵀ B_b the correlations between views a and b."""
     first, scales = views[0], np.concatenate([inverse_or_zero(view.deviations) for view in views])
-    n, d = len(first.X), len(scales)
+    n, d = first.shape[0], len(scales)
     settings.check_memory(48.0 * min(n, d) * d, "The decomposition", "Use fewer columns.")
-    scales /= np.sqrt(first.total)
-    if n <= d:
+    if isinstance(first, SummedRows):
+        root = correlation_root(scales[:, None] * first.summary.covariance * scales)
+    elif n <= d:
+        scales /= np.sqrt(first.total)
         root = _centred(views, slice(None)) * scales
         if first.weights is not None:
             root *= np.sqrt(first.weights)[:, None]
     else:
+        scales /= np.sqrt(first.total)
         sums = kernels.scatter([view.X for view in views], [v.mean for v in views], first.weights)
         root = correlation_root(correlations := scales[:, None] * sums * scales)
         # The last row's size is the least deviation that a column has given the others.

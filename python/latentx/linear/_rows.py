@@ -2,7 +2,7 @@
 
 from copy import copy
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from .._core.algebra import inverse_or_zero
 from .._core.inputs import effective_count, near_one, total_weight
 from .._core.scale import column_spread
 from .._core.scatter import Scatter
+from .._core.summary import WIDEST_KEPT, Summary, summary_with
 from .._core.types import Array, Names
 
 
@@ -24,6 +25,7 @@ class Rows:
         called: str = "X",
     ) -> None:
         self.X, self.names, self.weights = X, names, near_one(weights)
+        self.shape, self.dtype, self._given_weights = X.shape, X.dtype, weights
         self.total = total_weight(self.weights, len(X))
         #: The number of rows that the weights stand for, and the number that have any.
         self.count = effective_count(weights, len(X))
@@ -43,12 +45,19 @@ class Rows:
             X = np.where(np.isnan(X), self.mean.astype(X.dtype), X)
         return Scatter(X, self.mean, self.weights, self.total, n_solves)
 
+    def stream(self, mean: Array, covariance: Array | None) -> tuple[Any, ...] | None:
+        """The summary that `partial_fit` can add to, if it is known and small."""
+        if covariance is None or self.has_holes or len(mean) > WIDEST_KEPT:
+            return None
+        return tuple(summary_with(self._given_weights, self.n_distinct, mean, covariance))
+
     def without_unweighted(self) -> Self:
         """The rows of positive weight. The others must count for no size, and overflow nothing."""
         if self.weights is None or self.n_distinct == len(self.X):
             return self
         kept, counted = copy(self), self.weights > 0
         kept.X, kept.weights = self.X[counted], self.weights[counted]
+        kept.shape = kept.X.shape
         return kept
 
     @cached_property
@@ -61,4 +70,34 @@ class Rows:
     def rounding(self) -> Array:
         """How far each stored column may be off, in its own deviations."""
         offsets = np.abs(self.mean) * inverse_or_zero(self.deviations)
-        return np.minimum(2 * np.finfo(self.X.dtype).eps * (1 + offsets), 0.1)
+        return np.minimum(2 * np.finfo(self.dtype).eps * (1 + offsets), 0.1)
+
+
+class SummedRows(Rows):
+    """Some columns of complete rows, of which only the summary is in hand."""
+
+    def __init__(
+        self,
+        summary: Summary,
+        columns: slice,
+        dtype: np.dtype[Any],
+        names: Names,
+        called: str = "X",
+    ) -> None:
+        self.summary, self.dtype, self.names, self.weights = summary, dtype, names, None
+        self.mean, self.variances, self._n_missing = summary.spread(columns, dtype, names, called)
+        self.count, self.n_distinct = summary.n_effective, summary.n_rows
+        if self.n_distinct < 2:
+            raise ValueError(f"{called} has 1 sample, but a variance needs at least 2 rows.")
+        self.shape, self.has_holes = (summary.n_rows, len(self.mean)), False
+        self.deviations, self.seen = np.sqrt(self.variances), np.ones(len(self.mean))
+
+    def scatter(self, n_solves: int = 1) -> Scatter:
+        return Scatter.of_matrix(self.summary.covariance, self.n_distinct)
+
+    def stream(self, mean: Array, covariance: Array | None) -> tuple[Any, ...]:
+        return tuple(self.summary)
+
+    def rounding(self) -> Array:
+        """A covariance keeps only half the digits of its rows."""
+        return np.maximum(super().rounding(), 3e-7)

@@ -8,10 +8,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core import settings
 from .._core.backend import kernels
+from .._core.blocks import is_dask
 from .._core.diagnosis import on_rows
 from .._core.estimator import Estimator
 from .._core.frames import is_frame
 from .._core.inputs import check_weights, feature_names, new_rows, other_rows, training_rows
+from .._core.large import blockwise
 from .._core.types import Array
 from ._rows import Rows
 
@@ -26,18 +28,22 @@ class TwoViews(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _training_views(
         self, X: Any, y: Any, sample_weight: Any, allow_nan: bool = False
     ) -> tuple[Rows, Rows]:
+        self._check_y(y)
+        X, Y = training_rows(self, X), other_rows(y, "y", column=True)
+        check_pairs(X, Y)
+        weights = check_weights(sample_weight, len(X))
+        x = Rows(X, weights, feature_names(self), allow_nan=allow_nan)
+        return x, Rows(Y, weights, self._y_names, allow_nan=allow_nan, called="y")
+
+    def _check_y(self, y: Any) -> None:
+        """Records its form."""
         settings.check_count("n_components", self.n_components, 1)
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        X, Y = training_rows(self, X), other_rows(y, "y", column=True)
-        self._y_names = list(y.columns) if is_frame(y) else None
-        self._y_is_flat = not is_frame(y) and np.asarray(y).ndim == 1
-        check_pairs(X, Y)
-        weights = check_weights(sample_weight, len(X))
-        x = Rows(X, weights, feature_names(self), allow_nan=allow_nan)
-        return x, Rows(Y, weights, self._y_names, allow_nan=allow_nan, called="y")
+        self._y_names = list(y.columns) if hasattr(y, "columns") else None
+        self._y_is_flat = self._y_names is None and (y if is_dask(y) else np.asarray(y)).ndim == 1
 
     def _check_size(self, **limits: int) -> None:
         name, most = min(limits.items(), key=lambda limit: limit[1])
@@ -68,11 +74,15 @@ class CrossDecomposition(TwoViews):
 
     def transform(self, X: Any, y: Any = None, copy: bool = True) -> Any:
         """The scores of X; or with y, those of X and of y."""
-        X = new_rows(self, X)
-        scores = self._from_x(X, self.x_rotations_ / self._x_std[:, None])
-        if y is None:
-            return scores
-        return scores, self._from_y(self._new_y(y), self.y_rotations_ / self._y_std[:, None])
+        return self._x_scores(X) if y is None else (self._x_scores(X), self._y_scores(y))
+
+    @blockwise(width=lambda self: self._n_features_out)
+    def _x_scores(self, X: Any) -> Array:
+        return self._from_x(new_rows(self, X), self.x_rotations_ / self._x_std[:, None])
+
+    @blockwise(width=lambda self: self._n_features_out, is_x=False)
+    def _y_scores(self, y: Any) -> Array:
+        return self._from_y(self._new_y(y), self.y_rotations_ / self._y_std[:, None])
 
     def fit_transform(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> Any:
         """Fit, and return the scores of X and of y."""
@@ -91,6 +101,7 @@ class CrossDecomposition(TwoViews):
             return first
         return first, rows(y, "y", self.y_loadings_.T * self._y_std, self._y_mean)
 
+    @blockwise(width=lambda self: None if self._y_is_flat else len(self._y_mean))
     def predict(self, X: Any, copy: bool = True) -> Array:
         """y, from the scores of X and the loadings of y."""
         found = self._from_x(new_rows(self, X), self.coef_.T, self.intercept_)
@@ -100,19 +111,19 @@ class CrossDecomposition(TwoViews):
     def _n_features_out(self) -> int:
         return self.x_rotations_.shape[1]
 
-    def _begin(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, Rows]:
+    def _check_settings(self) -> None:
         settings.check_flag("scale", self.scale)
         settings.check_count("max_iter", self.max_iter, 1)
         settings.check_amount("tol", self.tol)
         settings.check_flag("copy", self.copy)
-        x, y = self._training_views(X, y, sample_weight)
+
+    def _begin(self, x: Rows, y: Rows) -> None:
         unbiased = np.sqrt(x.count / (x.count - 1))
         self._x_mean, self._y_mean = x.mean, y.mean
         self._x_std, self._y_std = (
             np.where((view.deviations > 0) & self.scale, unbiased * view.deviations, 1.0)
             for view in (x, y)
         )
-        return x, y
 
     def _finish(self, n_found: int, **columns: Array) -> None:
         """Sets each attribute, with zeros for the components that the data does not have."""
@@ -124,6 +135,6 @@ class CrossDecomposition(TwoViews):
         self.n_iter_ = [1] * n_found
 
 
-def check_pairs(X: Array, Y: Array) -> None:
+def check_pairs(X: Any, Y: Any) -> None:
     if len(X) != len(Y):
         raise ValueError(f"X and y have inconsistent numbers of samples: {len(X)} and {len(Y)}.")

@@ -6,12 +6,16 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from .._core import em, settings
-from .._core.algebra import inverse_or_zero, positive_peaks
+from .._core.algebra import inverse_or_zero, positive_peaks, product
+from .._core.blocks import is_dask, is_large
 from .._core.estimator import atomic, public
+from .._core.inputs import check_weights, feature_names, new_rows, other_rows, training_rows
+from .._core.large import as_floats, training_source
+from .._core.summary import WIDEST_KEPT, Summary, earlier_summary, summary_of, with_more
 from .._core.types import Array
 from ._roots import Basis, basis_of, canonical_pairs, standardised_roots
-from ._rows import Rows
-from ._views import CrossDecomposition
+from ._rows import Rows, SummedRows
+from ._views import CrossDecomposition, check_pairs
 
 
 @public
@@ -56,6 +60,8 @@ class CCA(RegressorMixin, CrossDecomposition):
     [1.0]
     """
 
+    _KEEPS_STREAM = True
+
     def __init__(
         self,
         n_components: int = 2,
@@ -76,10 +82,53 @@ class CCA(RegressorMixin, CrossDecomposition):
     @atomic
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the pairs. A weight of w counts as w copies of its row."""
-        ridges = check_ridges(self.alpha)
-        views = x, y = self._begin(X, y, sample_weight)
-        self._check_size(n_samples=len(x.X), n_features=len(x.mean), n_targets=len(y.mean))
-        bases = list(map(self._basis, views, standardised_roots(x, y)))
+        self._check_settings()
+        if is_large(X) and (is_dask(X) or X.shape[0] > X.shape[1]):
+            self._check_y(y)
+            blocks = training_source(self, X)
+            others = as_floats(blocks.beside(y), "y")
+            check_pairs(blocks, others)
+            weights = check_weights(sample_weight, len(blocks))
+            summary = summary_of([blocks, others], weights, [feature_names(self), self._y_names])
+            return self._fit(*self._summed(summary, blocks.dtype, others.dtype))
+        return self._fit(*self._training_views(X, y, sample_weight))
+
+    @atomic
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Add rows to the means and the covariances of the earlier ones, and fit to all."""
+        self._check_settings()
+        if "_stream" in vars(self):
+            X, Y = new_rows(self, X), self._new_y(y)
+        else:
+            self._check_y(y)
+            X, Y = training_rows(self, X), other_rows(y, "y", column=True)
+        check_pairs(X, Y)
+        weights, names = check_weights(sample_weight, len(X)), [feature_names(self), self._y_names]
+        summary = with_more(earlier_summary(self), [X, Y], weights, names)
+        return self._fit(*self._summed(summary, X.dtype, Y.dtype))
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_ridges(self.alpha)
+
+    def _summed(self, summary: Summary, *types: np.dtype[Any]) -> tuple[Rows, Rows]:
+        d = self.n_features_in_
+        return (
+            SummedRows(summary, slice(d), types[0], feature_names(self)),
+            SummedRows(summary, slice(d, None), types[1], self._y_names, "y"),
+        )
+
+    def _fit(self, x: Rows, y: Rows) -> Self:
+        self._begin(x, y)
+        self._check_size(n_samples=x.shape[0], n_features=len(x.mean), n_targets=len(y.mean))
+        ridges, roots, mean = (
+            check_ridges(self.alpha),
+            standardised_roots(x, y),
+            np.r_[x.mean, y.mean],
+        )
+        joint = np.hstack(roots) * np.r_[x.deviations, y.deviations]
+        self._stream = x.stream(mean, product(joint.T, joint) if len(mean) <= WIDEST_KEPT else None)
+        bases = list(map(self._basis, (x, y), roots))
         values, directions = canonical_pairs(bases, ridges, self.n_components)
         k, parts = len(values), list(map(_Side, bases, directions))
         signs = positive_peaks(parts[0].weights.T)

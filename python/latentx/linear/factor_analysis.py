@@ -7,13 +7,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core import em, settings
 from .._core.algebra import inverse_or_zero, positive_peaks, product
+from .._core.blocks import is_large
 from .._core.diagnosis import column_name, on_rows
 from .._core.estimator import atomic, public
 from .._core.frames import is_frame, ordered_levels, with_ranks
 from .._core.inputs import feature_names, new_rows, training_rows
+from .._core.large import blockwise, raw_blocks
 from .._core.low_rank import LowRank, single
 from .._core.randomness import RandomStream
 from .._core.scatter import Scatter
+from .._core.summary import summary_with
 from .._core.tables import Table
 from .._core.types import Array
 from . import polychoric
@@ -23,6 +26,7 @@ from ._factor_base import FactorModel
 from ._factor_fit import FactorSearch, Fit, at_boundary, noise_floors
 from ._matrices import check_covariance
 from ._rotation import ROTATIONS, rotate
+from ._rows import Rows
 from ._summary import summarise
 
 
@@ -100,6 +104,8 @@ class FactorAnalysis(FactorModel):
     [[0.9, 0.8, 0.7]]
     """
 
+    _levels: dict[int, list[Any]]
+
     def __init__(
         self,
         n_components: int | None = None,
@@ -136,26 +142,6 @@ class FactorAnalysis(FactorModel):
         self.iterated_power = iterated_power
 
     @atomic
-    def fit(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> Self:
-        """Estimate the parameters. A weight of w counts as w copies of its row."""
-        self._check_settings()
-        is_ordinal = self.correlation == "polychoric"
-        self._levels = ordered_levels(X) if is_ordinal else {}
-        rows = self._training_rows(self._numbered(X), sample_weight)
-        X, self._described = rows.X, self._description("polychoric" if is_ordinal else "Pearson")
-        scatter = polychoric.ordinal_scatter(rows) if is_ordinal else rows.scatter(n_solves=5)
-        self.n_samples_, k = rows.count, self._size(*X.shape)
-        search = self._factor_search(scatter, rows.mean, rows.variances, k, X.dtype)
-        if is_ordinal or not rows.has_holes:
-            self._fit_complete(search, X.dtype)
-        else:
-            with RandomStream(self.random_state) as stream:
-                fit = search.fit_with_holes(rows, self._n_starts(), stream)
-            self._store(search, fit, X.dtype)
-            self._test(*free_fit(rows, search.floors, fit[0].parameters), fit[1])
-        return self
-
-    @atomic
     def fit_covariance(self, covariance: Any, n_samples: int, *, mean: Any = None) -> Self:
         """Fit to the covariances or correlations of `n_samples` rows. The mean is 0 unless given.
 
@@ -173,8 +159,10 @@ class FactorAnalysis(FactorModel):
         scatter, k = Scatter.of_matrix(matrix), self._size(n_samples, d)
         search = self._factor_search(scatter, center, matrix.diagonal(), k, matrix.dtype)
         self._fit_complete(search, matrix.dtype)
+        self._stream = tuple(summary_with(None, n_samples, center, matrix))
         return self
 
+    @blockwise(width=lambda self: len(self.components_))
     def transform(self, X: Any) -> Array:
         """Each row's factor scores, of the kind that `scores` names, from its observed values."""
         settings.check_choice("scores", self.scores, "regression", "bartlett")
@@ -216,6 +204,36 @@ class FactorAnalysis(FactorModel):
         settings.check_flag("copy", self.copy)
         settings.check_choice("svd_method", self.svd_method, "randomized", "lapack")
         settings.check_count("iterated_power", self.iterated_power, 0)
+
+    def _is_summable(self) -> bool:
+        return self.correlation != "polychoric"
+
+    def _training_rows(self, X: Any, sample_weight: Any) -> Rows:
+        self._levels = {}
+        if self.correlation == "polychoric":
+            X = (
+                np.asarray(raw_blocks(self, X).whole("polychoric correlations"))
+                if is_large(X)
+                else X
+            )
+            self._levels = ordered_levels(X)
+        return super()._training_rows(self._numbered(X), sample_weight)
+
+    def _fit(self, rows: Rows) -> Self:
+        is_ordinal = self.correlation == "polychoric"
+        self._described = self._description("polychoric" if is_ordinal else "Pearson")
+        scatter = polychoric.ordinal_scatter(rows) if is_ordinal else rows.scatter(n_solves=5)
+        self.n_samples_, k = rows.count, self._size(*rows.shape)
+        search = self._factor_search(scatter, rows.mean, rows.variances, k, rows.dtype)
+        if is_ordinal or not rows.has_holes:
+            self._fit_complete(search, rows.dtype)
+        else:
+            with RandomStream(self.random_state) as stream:
+                fit = search.fit_with_holes(rows, self._n_starts(), stream)
+            self._store(search, fit, rows.dtype)
+            self._test(*free_fit(rows, search.floors, fit[0].parameters), fit[1])
+        self._stream = rows.stream(rows.mean, None if is_ordinal else vars(scatter).get("matrix"))
+        return self
 
     def _factor_search(
         self, scatter: Scatter, mean: Array, variances: Array, k: int, dtype: np.dtype[Any]

@@ -74,7 +74,9 @@ class PLSRegression(RegressorMixin, CrossDecomposition):
     @atomic
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the directions. A weight of w counts as w copies of its row."""
-        x, y = self._begin(X, y, sample_weight)
+        self._check_settings()
+        x, y = self._training_views(X, y, sample_weight)
+        self._begin(x, y)
         self._check_size(n_samples=len(x.X), n_features=len(x.mean))
         scatter, cross = self._covariances(x, y)
         weights, rotations, loadings, y_loadings = self._directions(scatter, cross, x, y)

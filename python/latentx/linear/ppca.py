@@ -6,12 +6,13 @@ import numpy as np
 
 from .._core import em, settings
 from .._core.algebra import positive_peaks
-from .._core.estimator import atomic, public
+from .._core.estimator import public
 from .._core.low_rank import LEAST_SHARED_NOISE, LowRankEM, single
 from .._core.scatter import Scatter
 from .._core.types import Array
 from ._factor_base import FactorModel
 from ._holes import fit_with_holes
+from ._rows import Rows, SummedRows
 
 
 @public
@@ -78,20 +79,22 @@ class PPCA(FactorModel):
         self.random_state = random_state
         self.verbose = verbose
 
-    @atomic
-    def fit(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> Self:
-        """Estimate the parameters. A weight of w counts as w copies of its row."""
-        self._check_settings()
+    def _check_settings(self) -> None:
+        super()._check_settings()
         settings.check_choice("solver", self.solver, "auto", "full", "truncated")
-        rows = self._training_rows(X, sample_weight)
-        X = rows.X
-        (n, d), k = X.shape, self._size(*X.shape)
+
+    def _fit(self, rows: Rows) -> Self:
+        (n, d), k, dtype, scatter = rows.shape, self._size(*rows.shape), rows.dtype, rows.scatter()
         floor = LEAST_SHARED_NOISE * (unit := rows.variances.mean() or 1.0)
         methods = {"full": "gram" if n < d else "covariance", "truncated": "passes"}
         # The holes hold their columns' means, which add no variance.
         variances = rows.variances * rows.seen
         loadings, noise, objective = closed_form(
-            rows.scatter(), variances, k, floor, methods.get(self.solver)
+            scatter,
+            variances,
+            k,
+            floor,
+            None if isinstance(rows, SummedRows) else methods.get(self.solver),
         )
         run = em.Run(single(rows.mean, loadings, noise), [objective], converged=True)
         if rows.has_holes:
@@ -101,18 +104,19 @@ class PPCA(FactorModel):
                 return found[0], np.full(d, found[1])
 
             floors, units = np.full(d, floor), np.full(d, np.sqrt(unit))
-            problem = LowRankEM(X, True, rows.weights, floors, units, self.tol, isotropic=True)
+            problem = LowRankEM(rows.X, True, rows.weights, floors, units, self.tol, isotropic=True)
             start = single(rows.mean, loadings, noise + (rows.variances - variances).mean())
             run, objective = fit_with_holes(problem, rows, start, self._search(True), refit)
 
         _, (mean,), (loadings,), ((noise, *_),) = run.parameters
-        self.mean_, self.noise_variance_ = mean.astype(X.dtype), float(noise)
-        self.components_ = (loadings * positive_peaks(loadings)[:, None]).astype(X.dtype)
+        self.mean_, self.noise_variance_ = mean.astype(dtype), float(noise)
+        self.components_ = (loadings * positive_peaks(loadings)[:, None]).astype(dtype)
         signal = np.square(loadings).sum(axis=1)
-        self.explained_variance_ = (signal + noise).astype(X.dtype)
+        self.explained_variance_ = (signal + noise).astype(dtype)
         self.explained_variance_ratio_ = ((signal + noise) / (signal.sum() + d * noise)).astype(
-            X.dtype
+            dtype
         )
+        self._stream = rows.stream(rows.mean, vars(scatter).get("matrix"))
         em.report(self, run, [*run.objectives, objective][1:])
         if noise <= 2 * floor:
             em.warn(

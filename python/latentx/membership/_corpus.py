@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from .._core.blocks import Blocks, add
 from .._core.cells import bad_cell
 from .._core.diagnosis import explain_not_finite
+from .._core.inputs import total_weight
 from .._core.types import Array, Names, Table
 
 #: Past this, adding one token changes no float64 sum.
@@ -40,6 +42,15 @@ class Corpus(NamedTuple):
     def lengths(self) -> Array:
         return np.diff(np.r_[0, self.amounts.cumsum()][self.starts])
 
+    def population(self) -> float:
+        return float(self.copies().sum())
+
+    def word_counts(self, n_words: int) -> Array:
+        return np.bincount(self.words, self.weighted_amounts(), n_words)
+
+    def n_tokens(self) -> float:
+        return float(self.weighted_amounts().sum())
+
     def parts(self, size: int) -> Iterator["Corpus"]:
         """Runs of that many documents."""
         for first in range(0, self.n_documents, size):
@@ -70,6 +81,40 @@ class Corpus(NamedTuple):
         kept = np.flatnonzero(amounts)
         starts = np.searchsorted(kept, self.starts).astype(np.int64, copy=False)
         return Corpus(starts, self.words[kept], amounts[kept], self.weights)
+
+
+class BlockCorpus:
+    """A corpus in blocks, each a `Corpus`, or None if it has no weight."""
+
+    def __init__(self, X: Blocks, names: Names, weights: Array | None) -> None:
+        self.blocks = X.mapped(_of_block, names, rows=[weights])
+        self._population, self._counts = (
+            total_weight(weights, len(X)),
+            self.blocks.reduce(_counts_of, add, X.shape[1]),
+        )
+        #: The documents of each block.
+        self.sizes = (
+            np.diff(X.starts)
+            if weights is None
+            else np.add.reduceat(weights > 0, X.starts[:-1], dtype=int)
+        )
+
+    def population(self) -> float:
+        return self._population
+
+    def word_counts(self, n_words: int) -> Array:
+        return self._counts
+
+    def n_tokens(self) -> float:
+        return float(self._counts.sum())
+
+
+def _of_block(X: Table, weights: Array | None, names: Names) -> Corpus | None:
+    return corpus_of(X, names, weights) if weights is None or weights.any() else None
+
+
+def _counts_of(corpus: Corpus | None, n_words: int) -> Array | None:
+    return corpus and corpus.word_counts(n_words)
 
 
 def corpus_of(X: Table, names: Names, weights: Array | None = None, called: str = "X") -> Corpus:

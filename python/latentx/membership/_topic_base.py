@@ -12,6 +12,7 @@ from .._core import settings
 from .._core.backend import kernels
 from .._core.estimator import Estimator
 from .._core.inputs import check_weights, column_labels, new_rows
+from .._core.large import blockwise
 from .._core.randomness import RandomStream, draw_seed
 from .._core.tables import Table
 from .._core.types import Array
@@ -29,6 +30,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     _seeds: tuple[Array, Array]
     _is_collapsed: bool
 
+    @blockwise(width=lambda self: len(self.components_))
     def transform(self, X: Any, *, normalize: bool = True) -> Array:
         """Each document's topic proportions; or, without `normalize`, α plus its topic counts."""
         X = new_rows(self, X, accept_sparse=True)

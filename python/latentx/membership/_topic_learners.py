@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -22,7 +23,8 @@ _ROUNDS = 6
 
 @dataclass
 class Task:
-    corpus: Corpus
+    #: A `Corpus`; or, for `Batch`, a `BlockCorpus`.
+    corpus: Any
     n_words: int
     priors: Priors
     effort: Effort
@@ -108,7 +110,7 @@ class Online(Learner):
             self.excess *= self.scale
             excess *= self.scale
             self.scale = 1.0
-        gain = rho * schedule.population / batch.copies().sum()
+        gain = rho * schedule.population / batch.population()
         self.sums = (1 - rho) * self.sums + gain * np.einsum("wk->k", counts)
         excess += np.multiply(counts, gain / self.scale, table, dtype=np.float64)
         self.excess[words] = excess
@@ -198,7 +200,7 @@ class Gibbs(Learner):
 
     def __init__(self, task: Task) -> None:
         corpus, k = task.corpus, len(task.priors.alpha)
-        n_tokens = corpus.weighted_amounts().sum()
+        n_tokens = corpus.n_tokens()
         if n_tokens >= 2**31:
             raise ValueError(
                 f"learning_method='gibbs' takes under 2**31 tokens, but X has {n_tokens:.0f}. "

@@ -8,12 +8,14 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._core import em, settings
+from .._core.blocks import Blocks
 from .._core.estimator import atomic, public
 from .._core.inputs import check_weights, column_labels, new_rows, training_rows, whole_weights
+from .._core.large import training_source
 from .._core.progress import watched
 from .._core.randomness import RandomStream
 from .._core.types import Array, Table
-from ._corpus import Corpus, corpus_of, refuse
+from ._corpus import BlockCorpus, Corpus, corpus_of, refuse
 from ._topic_base import TopicModel
 from ._topic_learners import (
     Batch,
@@ -169,9 +171,11 @@ class LatentDirichletAllocation(TopicModel):
         A weight of w counts as w copies of its document.
         """
         self._check_settings()
-        X = training_rows(self, X, accept_sparse=True)
+        X = training_source(self, X, accept_sparse=True)
+        if isinstance(X, Blocks) and self.learning_method != "batch":
+            X = training_rows(self, X.whole(f"learning_method={self.learning_method!r}"))
         corpus = self._training_corpus(X, sample_weight, self.learning_method == "gibbs")
-        schedule = self._schedule(float(corpus.copies().sum()), 1)
+        schedule = self._schedule(corpus.population(), 1)
         with self._first_stream() as stream:
             task = Task(corpus, X.shape[1], self._first_priors(corpus, 1), self._effort(), stream)
             learner = self._learner(task, schedule)
@@ -218,7 +222,7 @@ class LatentDirichletAllocation(TopicModel):
                 priors = self._priors()
                 priors.learns_alpha = self.learn_doc_topic_prior
             else:
-                priors = self._first_priors(corpus, self.total_samples / corpus.copies().sum())
+                priors = self._first_priors(corpus, self.total_samples / corpus.population())
                 self.n_iter_, self.history_, self.converged_ = 0, np.empty(0), False
             task = Task(corpus, X.shape[1], priors, self._effort(), stream)
             kind = StochasticCollapsed if self.learning_method in ("cvb0", "gibbs") else Online
@@ -254,10 +258,14 @@ class LatentDirichletAllocation(TopicModel):
         settings.check_flag("learn_doc_topic_prior", self.learn_doc_topic_prior)
         settings.check_verbose(self.verbose)
 
-    def _training_corpus(self, X: Table, sample_weight: Any, is_whole: bool) -> Corpus:
+    def _training_corpus(
+        self, X: Table, sample_weight: Any, is_whole: bool
+    ) -> Corpus | BlockCorpus:
         n_bytes = 40.0 * X.shape[1] * self.n_components
         settings.check_memory(n_bytes, "The topics", "Use fewer topics, or fewer words.")
         names, weights = column_labels(self), check_weights(sample_weight, X.shape[0])
+        if isinstance(X, Blocks):
+            return BlockCorpus(X, names, weights)
         if is_whole:
             whole_weights(weights)
             if (fractions := (every := corpus_of(X, names)).amounts % 1 > 0).any():
@@ -271,13 +279,13 @@ class LatentDirichletAllocation(TopicModel):
             return RandomStream(self.random_state.integers(2**32))
         return RandomStream(self.random_state)
 
-    def _first_priors(self, corpus: Corpus, magnification: float) -> Priors:
+    def _first_priors(self, corpus: Corpus | BlockCorpus, magnification: float) -> Priors:
         k, n_words = self.n_components, self.n_features_in_
         alpha = _prior("doc_topic_prior", self.doc_topic_prior, k, (k,))
         eta = float(_prior("topic_word_prior", self.topic_word_prior, k, ()))
         cells, amounts = seed_cells(self.seed_words, self._words(), n_words, k), np.empty(0)
         if len(cells):
-            counts = np.bincount(corpus.words, corpus.weighted_amounts(), n_words)[cells // k]
+            counts = corpus.word_counts(n_words)[cells // k]
             amounts = self.seed_weight * magnification * np.maximum(counts, 1)
         return Priors(alpha, eta, (cells, amounts), self.learn_doc_topic_prior)
 
@@ -329,7 +337,7 @@ class LatentDirichletAllocation(TopicModel):
 
 
 def _n_tokens(corpus: Corpus) -> float:
-    return float(corpus.weighted_amounts().sum()) or 1.0
+    return corpus.n_tokens() or 1.0
 
 
 def _prior(name: str, value: Any, n_topics: int, shape: tuple[int, ...]) -> Array:

@@ -32,7 +32,7 @@ class Mixture(Scored):
     ) -> Array:
         """Fit, and return each row's label if it has one, or else its most probable component."""
         found = self.fit(X, sample_weight=sample_weight, labels=labels).predict(X)
-        known = check_labels(labels, len(found), self.n_components)
+        known = None if labels is None else check_labels(labels, len(X), self.n_components)
         return found if known is None else np.where(known < 0, found, known)
 
     def sample(self, n_samples: int = 1, *, random_state: Any = None) -> tuple[Array, Array]:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any, ClassVar, Self
 
@@ -12,16 +13,21 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core import em, settings
 from .._core.backend import kernels
+from .._core.blocks import Blocks, is_large
 from .._core.cells import Cells
 from .._core.diagnosis import unobserved_column
 from .._core.estimator import atomic
-from .._core.inputs import check_enough_rows, check_weights, column_labels
+from .._core.inputs import check_enough_rows, check_weights, column_labels, total_weight
+from .._core.large import raw_blocks
 from .._core.randomness import RandomStream
+from .._core.stepwise import check_stream, factors, report_steps, steps
 from .._core.types import Array, ClassModel
 from ._answers import Answers
 from ._base import Mixture
+from ._class_blocks import BlockCells, BlockClassEM
 from ._class_em import NO_COLUMNS, ClassEM, Classes, classes_of
 from ._codebook import Codebook
+from ._covariances import blend_moments
 from ._gaussian_update import GaussianUpdate
 from ._held import Held
 from ._information import standard_errors
@@ -31,6 +37,9 @@ class LatentClasses(Mixture):
     """The fitted state is `weights_`, `_table` and `_book`, the fields of a `Codebook`."""
 
     _book: tuple[Any, ...]
+    _KEEPS_STREAM = _TAKES_BLOCKS = True
+    #: The weight seen; and, or None: the variances' floors, and the running statistics.
+    _stream: tuple[float, Any, Any] | None
     #: What `fixed` can name, and what the EM problem calls each.
     _HELD: ClassVar[dict[str, str]] = {"weights": "weights", "probabilities": "probabilities"}
 
@@ -48,7 +57,8 @@ class LatentClasses(Mixture):
                 f"warm_start=True needs the n_components of the last fit, {len(self.weights_)}. "
                 "Set warm_start=False to start afresh."
             )
-        before, cells = column_labels(self), self._read(X, reset=not continues)
+        before, is_in_blocks = column_labels(self), self._TAKES_BLOCKS and is_large(X)
+        cells = (partial(raw_blocks, self) if is_in_blocks else self._read)(X, reset=not continues)
         self._check_order(before)
         check_enough_rows(cells, "n_components", self.n_components)
         cells, weights, known = self._counted(cells, sample_weight, labels)
@@ -65,9 +75,12 @@ class LatentClasses(Mixture):
         given = self._given_start()
         held.require(self._HELD.values() if continues else given)
 
-        rows = self._encode_for_fit(cells)
-        step = self._gaussian_step(rows, weights, held)
-        problem = ClassEM(rows, weights, known, book.offsets, self.alpha, held, step, self.tol)
+        if is_in_blocks:
+            problem: ClassEM = BlockClassEM(cells, book.offsets, self.alpha, held, self.tol)
+        else:
+            rows = self._encode_for_fit(cells)
+            step = self._gaussian_step(rows, weights, held)
+            problem = ClassEM(rows, weights, known, book.offsets, self.alpha, held, step, self.tol)
         is_observed = np.logical_or.reduceat(problem.pooled.table[0] > 0, book.offsets[:-1])
         if not is_observed.all():
             raise unobserved_column(column_labels(self), book.columns[is_observed.argmin()])
@@ -88,8 +101,65 @@ class LatentClasses(Mixture):
         self._store(fitted)
         # Only probabilities that were not estimated can rule out a training row.
         is_given = "probabilities" in held or not run.objectives
-        if is_given and self._scores_of(problem.rows, "log_densities").min() == -np.inf:
+        if is_given and problem.least_score(self) == -np.inf:
             self.log_likelihood_ = self.lower_bound_ = -np.inf
+        self._stream = problem.total, problem.step and problem.step.floors, None
+        return self
+
+    @atomic
+    def partial_fit(
+        self, X: Any, y: Any = None, *, sample_weight: Any = None, decay: float = 0.6
+    ) -> Self:
+        """Learn from one more batch, by stepwise EM. The first call is a `fit`, and sets the
+        levels.
+
+        A batch that is the share s of all the weight so far moves the statistics by s ** decay.
+        """
+        self._check_settings()
+        check_stream(self, "n_components", "weights_", decay)
+        if not hasattr(self, "weights_"):
+            return self.fit(X, sample_weight=sample_weight)
+        cells, weights, _ = self._counted(self._read(X, reset=False), sample_weight, None)
+        rows, held, classes = self._encode(cells), self._held(), self._classes()
+        before, floors, running = getattr(self, "_stream", None) or (
+            total_weight(weights, rows.n_rows),
+            None,
+            None,
+        )
+        update = self._gaussian_step(rows, weights, held, floors)
+        if running is None:
+            means, variances = (
+                classes.gaussians[1:3] if classes.gaussians else np.empty((2, self.n_components, 0))
+            )
+            moments = classes.weights, means, variances - (update.floors if update else 0)
+            # With half a row at every level: EM is slow to raise a probability from nearly 0.
+            running = classes.table * classes.weights[:, None] + 0.5 / max(before, 2), moments
+        objectives, total = [], 0.0
+        for some, step, seen in steps(rows.n_rows, self.n_components, weights, before, decay):
+            part, own = (
+                rows.take(np.arange(rows.n_rows)[some]),
+                None if weights is None else weights[some],
+            )
+            problem = ClassEM(
+                part, own, None, self._codebook().offsets, self.alpha, held, update, self.tol
+            )
+            log_likelihood, levels, moments = problem._counts(classes.model(problem.offsets), False)
+            a, b = factors(running[1][0], moments[0], step, seen)
+            running = (
+                a * running[0] + b * levels,
+                blend_moments("diag", running[1], moments, (a, b)),
+            )
+            classes = problem.update(classes, running)
+            objectives.append(log_likelihood / problem.total)
+            total += log_likelihood
+        self._store(classes)
+        self._stream = seen, update and update.floors, running
+        self.log_likelihood_, self.lower_bound_, self.lower_bounds_ = (
+            total,
+            objectives[-1],
+            objectives,
+        )
+        report_steps(self, objectives)
         return self
 
     def standard_errors(self, X: Any, *, sample_weight: Any = None, labels: Any = None) -> Bunch:
@@ -156,6 +226,14 @@ class LatentClasses(Mixture):
             check_weights(sample_weight, n_rows),
             self._check_labels(labels, n_rows),
         )
+        if isinstance(cells, Blocks):
+            return BlockCells(self, cells, weights, known), weights, known
+        return self._kept(cells, weights, known)
+
+    @staticmethod
+    def _kept(
+        cells: Any, weights: Array | None, known: Array | None
+    ) -> tuple[Any, Array | None, Array | None]:
         if weights is None or weights.all():
             return cells, weights, known
         rows = np.flatnonzero(weights)
@@ -177,7 +255,7 @@ class LatentClasses(Mixture):
         }
 
     def _gaussian_step(
-        self, rows: Answers, weights: Array | None, held: Held
+        self, rows: Answers, weights: Array | None, held: Held, floors: Array | None = None
     ) -> GaussianUpdate | None:
         return None
 

@@ -80,9 +80,16 @@ class ClassEM(em.Problem[Classes, Counts]):
         return (log_likelihood + self.alpha * parameters.sum_of_logs) / self.total
 
     def statistics(self, parameters: Classes) -> tuple[float, Counts]:
-        model = parameters.model(self.offsets)
-        found = kernels.class_statistics(self.rows, self.weights, self.labels, model)
+        found = self._counts(parameters.model(self.offsets), True)
         return self.objective(parameters, found[0]), found[1:]
+
+    def _counts(self, model: ClassModel, with_labels: bool) -> tuple[float, *Counts]:
+        return kernels.class_statistics(
+            self.rows, self.weights, self.labels if with_labels else None, model
+        )
+
+    def least_score(self, estimator: Any) -> float:
+        return float(estimator._scores_of(self.rows, "log_densities").min())
 
     def update(self, parameters: Classes, statistics: Counts) -> Classes:
         level_counts, moments = statistics
@@ -137,14 +144,17 @@ class ClassEM(em.Problem[Classes, Counts]):
     def pooled(self) -> Classes:
         """One class for all the rows; its table holds their counts."""
         means = variances = None
-        if self.rows.measurements is not None and self.step:
+        if self.step and self.rows.measurements is not None:
             means, variances, _ = kernels.column_moments(self.rows.measurements, self.weights)
             means, variances = means[None], variances[None] + np.maximum(self.step.floors, _TINY)
         even = classes_of(np.ones(1), np.ones((1, self.offsets[-1])), means, variances)
-        counts = kernels.class_statistics(self.rows, self.weights, None, even.model(self.offsets))[
-            1
-        ]
-        return even._replace(table=counts)
+        return even._replace(table=self._counts(even.model(self.offsets), False)[1])
+
+    def needed_starts(self, given: dict[str, Array], n_starts: int) -> int:
+        needed = {"probabilities": len(self.offsets) > 1, "means": self.step is not None}
+        is_given = all(name in given for name, is_needed in needed.items() if is_needed)
+        all_known = self.labels is not None and self.labels.min() >= 0
+        return 1 if is_given or all_known or self.held.n_components == 1 else n_starts
 
     def best_run(
         self,
@@ -154,11 +164,7 @@ class ClassEM(em.Problem[Classes, Counts]):
         stream: np.random.RandomState,
     ) -> em.Run[Classes]:
         """Many short climbs, on a sample if the rows are many; then the best to the end."""
-        needed = {"probabilities": len(self.offsets) > 1, "means": self.step is not None}
-        is_given = all(name in given for name, is_needed in needed.items() if is_needed)
-        all_known = self.labels is not None and self.labels.min() >= 0
-        if is_given or all_known or self.held.n_components == 1:
-            n_starts = 1
+        n_starts = self.needed_starts(given, n_starts)
         n_rows = max(_SEARCH_ROWS, _SEARCH_ROWS_EACH * self.held.n_components)
         part = (
             self._sample(n_rows, stream) if n_starts > 1 and self.rows.n_rows > 2 * n_rows else self

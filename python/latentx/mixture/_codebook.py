@@ -87,11 +87,13 @@ def check_levels(given: Any, column: str) -> Array:
     return _as_array(values)
 
 
-def learn_levels(cells: Cells, columns: Array, given: Mapping[int, Any]) -> list[Array]:
+def learn_levels(cells: Any, columns: Array, given: Mapping[int, Any]) -> list[Array]:
     """The sorted distinct values of each column, unless its levels are given."""
-    block, found = cells.block, None
-    if block is not None and not given and len(columns) == cells.shape[1]:
-        found = _survey(block)
+    found = None
+    if not isinstance(cells, Cells):
+        found = cells.levels() if len(given) < len(columns) else None
+    elif cells.block is not None and not given and len(columns) == cells.shape[1]:
+        found = _survey(cells.block)
     categories = []
     for place, j in enumerate(columns):
         if j in given:
@@ -105,10 +107,33 @@ def learn_levels(cells: Cells, columns: Array, given: Mapping[int, Any]) -> list
                 f"X has {len(levels)} different values in {column_name(cells.names, j)}, but a "
                 f"categorical column may have {MOST_LEVELS}. Drop it, or treat it as continuous."
             )
-        if levels.dtype.kind == "f" and not -np.inf < levels[0] <= levels[-1] < np.inf:
-            cells.numbers(np.array([j]), "")
-        categories.append(levels)
+        categories.append(_finite(cells, j, levels))
     return categories
+
+
+def levels_in(cells: Cells) -> list[Array]:
+    """Those of every column of one block."""
+    found = None if cells.block is None else _survey(cells.block)
+    return [
+        _finite(cells, j, found[j] if found else _levels_of(cells.column(j)))
+        for j in range(cells.shape[1])
+    ]
+
+
+def united(first: list[Array], second: list[Array]) -> list[Array]:
+    """The levels of two blocks, up to one too many."""
+    return [
+        _in_order([*dict.fromkeys(a.tolist() + b.tolist())])[: MOST_LEVELS + 1]
+        if object in (a.dtype, b.dtype) or not (len(a) and len(b))
+        else np.union1d(a, b)[: MOST_LEVELS + 1]
+        for a, b in zip(first, second, strict=True)
+    ]
+
+
+def _finite(cells: Cells, j: int, levels: Array) -> Array:
+    if levels.dtype.kind == "f" and np.isinf(levels).any():
+        cells.numbers(np.array([j]), "")
+    return levels
 
 
 def row_blocks(n_rows: int, width: int) -> list[slice]:
@@ -141,7 +166,10 @@ def _survey(block: Array) -> list[Array] | None:
 def _levels_of(column: Column) -> Array:
     if column.labels is None and (found := _survey(column.values[:, None])):
         return found[0]
-    labels = column.labelled().labels or []
+    return _in_order(column.labelled().labels or [])
+
+
+def _in_order(labels: list[Any]) -> Array:
     try:
         return _as_array(sorted(labels))
     except TypeError:

@@ -168,3 +168,20 @@ def merge_moments(covariance_type: str, first: Moments, second: Moments) -> Mome
     means = first[1] + share[:, None] * (second[1] - first[1])
     scatters = sum(scatters_about(covariance_type, part, means) for part in (first, second))
     return counts, means, scatters / by_covariance(covariance_type, np.maximum(counts, 1e-300))
+
+
+def blend_moments(
+    covariance_type: str, first: Moments, second: Moments, factors: tuple[float, float]
+) -> Moments:
+    """As `merge_moments`, with the weights of each multiplied by its factor."""
+    a, b = factors
+    return merge_moments(covariance_type, (a * first[0], *first[1:]), (b * second[0], *second[1:]))
+
+
+def overall_variances(covariance_type: str, moments: Moments) -> Array:
+    """The variance of each column, over all the components."""
+    counts, means, spreads = moments
+    shares = counts / counts.sum()
+    mean = np.einsum("k,kj", shares, means)
+    variances = variances_of(covariance_type, spreads, means.shape) + np.square(means - mean)
+    return np.einsum("k,kj", shares, variances)

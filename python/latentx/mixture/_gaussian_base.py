@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core import em, settings
 from .._core.backend import kernels
+from .._core.blocks import is_large
 from .._core.estimator import atomic
 from .._core.holes import gaussian_scores, imputed, whole_or_holed
 from .._core.inputs import (
@@ -25,8 +26,10 @@ from .._core.inputs import (
     total_weight,
     training_rows,
 )
+from .._core.large import training_source
 from .._core.randomness import RandomStream
-from .._core.types import Array, GaussianModel
+from .._core.stepwise import check_stream, factors, report_steps, steps
+from .._core.types import Array, GaussianModel, Moments
 from . import _covariances
 from ._base import Mixture
 from ._gaussian_em import HELD
@@ -44,6 +47,10 @@ STARTS = ("kmeans", "k-means++", "random", "random_from_data", "broad", "split")
 class GaussianComponents(Mixture):
     """A mixture whose components have a mean and a covariance."""
 
+    _KEEPS_STREAM = True
+    #: The weight seen, the variances' floors, and the running moments or None.
+    _stream: tuple[float, Array, Any] | None
+
     @atomic
     def fit(self, X: Any, y: Any = None, *, sample_weight: Any = None, labels: Any = None) -> Self:
         """Estimate the parameters; `y` is ignored.
@@ -52,7 +59,7 @@ class GaussianComponents(Mixture):
         which it is known, and −1 for the others.
         """
         self._check_settings()
-        before, X = column_labels(self), training_rows(self, X)
+        before, X = column_labels(self), training_source(self, X)
         self._check_order(before)
         check_enough_rows(X, "n_components", self.n_components)
         if len(X) == 1:
@@ -68,6 +75,46 @@ class GaussianComponents(Mixture):
         rows = self._rows(X, sample_weight, self._check_labels(labels, len(X)))
         with RandomStream(self.random_state) as stream:
             self._fit(rows, stream)
+        self._stream = rows.total, rows.floors, None
+        return self
+
+    @atomic
+    def partial_fit(
+        self, X: Any, y: Any = None, *, sample_weight: Any = None, decay: float = 0.6
+    ) -> Self:
+        """Learn from one more batch, by stepwise EM. The first call is a `fit`.
+
+        A batch that is the share s of all the weight so far moves the statistics by s ** decay.
+        """
+        self._check_settings()
+        check_stream(self, "n_components", "weights_", decay)
+        if not hasattr(self, "weights_"):
+            return self.fit(X, sample_weight=sample_weight)
+        X, kind, names = new_rows(self, X), self.covariance_type, feature_names(self)
+        self._check_warm_start(X.shape[1])
+        weights, objectives = check_weights(sample_weight, len(X)), []
+        stream = getattr(self, "_stream", None)
+        before, floors, moments = stream or (
+            total_weight(weights, len(X)),
+            self._rows(X, weights, None).floors,
+            None,
+        )
+        if moments is None:
+            spreads = self.covariances_ - _covariances.from_variances(kind, floors)
+            moments = self.weights_.astype(np.float64), self.means_.astype(np.float64), spreads
+        for rows, step, seen in steps(len(X), self.n_components, weights, before, decay):
+            own = None if weights is None else near_one(weights[rows])
+            total, found = whole_or_holed(
+                _statistics, X, rows, own, self._assignment(), names=names
+            )
+            objectives.append(total / found[0].sum())
+            moments = _covariances.blend_moments(
+                kind, moments, found, factors(moments[0], found[0], step, seen)
+            )
+            self._step(moments, floors)
+        self._stream = seen, floors, moments
+        self.lower_bound_, self.lower_bounds_ = objectives[-1], objectives
+        report_steps(self, objectives)
         return self
 
     def impute(self, X: Any) -> Any:
@@ -114,6 +161,10 @@ class GaussianComponents(Mixture):
     def _fit(self, rows: GaussianRows, stream: np.random.RandomState) -> None: ...
 
     @abstractmethod
+    def _step(self, moments: Moments, floors: Array) -> None:
+        """Store the M-step for those moments."""
+
+    @abstractmethod
     def _density(self) -> GaussianModel: ...
 
     @abstractmethod
@@ -135,6 +186,8 @@ class GaussianComponents(Mixture):
         return whole_or_holed(gaussian_scores, X, model, output, names=feature_names(self))
 
     def _mean_log_likelihood(self, X: Any, sample_weight: Any) -> tuple[float, float]:
+        if is_large(X):
+            return super()._mean_log_likelihood(X, sample_weight)
         rows = new_rows(self, X)
         weights = check_weights(sample_weight, len(rows))
         scaled = near_one(weights)
@@ -222,3 +275,9 @@ class GaussianComponents(Mixture):
             feature_names=None if names is None else np.asarray(names)[columns],
             random_state=self.random_state,
         )
+
+
+def _statistics(
+    X: Array, has_holes: bool, rows: slice, weights: Array | None, model: GaussianModel
+) -> Any:
+    return kernels.gaussian_statistics(X[rows], has_holes, weights, None, model)

@@ -2,21 +2,20 @@
 
 from collections.abc import Callable
 from copy import copy
-from functools import cached_property
-from typing import Any, Self, TypeVar
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 
 from .._core import settings
 from .._core.backend import kernels
+from .._core.blocks import Blocks, add
 from .._core.diagnosis import on_rows
 from .._core.holes import pattern_order
 from .._core.inputs import near_one, total_weight
 from .._core.scale import column_spread
-from .._core.types import Array, GaussianModel, Moments, Names
-from ._covariances import from_variances, has_matrices
-
-R = TypeVar("R")
+from .._core.types import Array, GaussianModel, Moments, Names, Table
+from ._covariances import from_variances, has_matrices, merge_moments
 
 
 def automatic_floors(covariance_type: str, variances: Array) -> Array:
@@ -40,7 +39,7 @@ def check_floors(reg_covar: Any, n_features: int) -> Array | None:
 class GaussianRows:
     def __init__(
         self,
-        X: Array,
+        X: Table,
         weights: Array | None,
         labels: Array | None,
         covariance_type: str,
@@ -59,11 +58,27 @@ class GaussianRows:
         )
         self.has_holes = bool(np.count_nonzero(self.n_missing))
         self.floors = automatic_floors(covariance_type, self.variances) if given is None else given
-        if self.has_holes and has_matrices(covariance_type):
-            order = pattern_order(X)
-            self.X = X.take(order, axis=0)
-            self.weights = None if self.weights is None else self.weights[order]
-            self.labels = None if labels is None else labels[order]
+        self._sort()
+
+    def _sort(self) -> None:
+        if self.has_holes and has_matrices(self.covariance_type) and not isinstance(self.X, Blocks):
+            self.X, self.weights, self.labels = _by_pattern(self.X, self.weights, self.labels)
+
+    def for_starts(self, n_components: int, stream: np.random.RandomState) -> Self:
+        """Rows in memory, with the same total weight: these, or a sample of their blocks."""
+        if not isinstance(self.X, Blocks):
+            return self
+        rows, part = (
+            self.X.sampled_rows(stream, 50 * n_components, self.weights, self.labels),
+            copy(self),
+        )
+        part.X, part.n_missing = self.X.take(rows), self.n_missing * (len(rows) / len(self.X))
+        part.weights, part.labels = (
+            None if each is None else each[rows] for each in (self.weights, self.labels)
+        )
+        part.unit = self.total / total_weight(part.weights, len(rows))
+        part._sort()
+        return part
 
     @cached_property
     def filled(self) -> Array:
@@ -90,25 +105,70 @@ class GaussianRows:
         counts, center = np.array([self.total]), self.center[None]
         if not has_matrices(covariance_type):
             return counts, center, from_variances(covariance_type, self.variances[None])
-        everyone = np.zeros(len(self.X), np.int32)
-        spread = kernels.gaussian_moments(
-            self.filled, self.weights, covariance_type, center, everyone
-        )[2]
+        if isinstance(self.X, Blocks):
+            merge = partial(merge_moments, covariance_type)
+            spread = self.X.reduce(
+                _filled_moments, merge, covariance_type, center, rows=[self.weights]
+            )[2]
+        else:
+            spread = _pooled_moments(self.filled, self.weights, covariance_type, center)[2]
         np.einsum("...jj->...j", spread)[...] = self.variances
         return counts, center, spread
 
     def log_likelihood(self, model: GaussianModel) -> float:
-        return self.unit * self._run(kernels.gaussian_log_likelihood, model)
+        return self.unit * self._run("gaussian_log_likelihood", add, model)
 
     def statistics(self, model: GaussianModel) -> tuple[float, Moments]:
-        log_likelihood, moments = self._run(kernels.gaussian_statistics, model)
+        log_likelihood, moments = self._run("gaussian_statistics", partial(_added, model[0]), model)
         return self.unit * log_likelihood, self.counted(moments)
 
     def counted(self, moments: Moments) -> Moments:
         """Moments from a kernel, with counts in the caller's weights."""
         return moments if self.unit == 1 else (self.unit * moments[0], *moments[1:])
 
-    def _run(self, kernel: Callable[..., R], model: GaussianModel) -> R:
+    def _run(self, kernel: str, merge: Callable[[Any, Any], Any], model: GaussianModel) -> Any:
+        known = self.weights, self.labels
+        if isinstance(self.X, Blocks):
+            return self.X.reduce(on_block, merge, kernel, self.has_holes, model, rows=known)
         return on_rows(
-            kernel, self.X, self.has_holes, self.weights, self.labels, model, allow_nan=True
+            getattr(kernels, kernel), self.X, self.has_holes, *known, model, allow_nan=True
         )
+
+
+def on_block(
+    X: Array,
+    weights: Array | None,
+    labels: Array | None,
+    kernel: str,
+    has_holes: bool,
+    model: GaussianModel,
+) -> Any:
+    if weights is not None and not weights.any():
+        return None
+    if has_holes and has_matrices(model[0]):
+        X, weights, labels = _by_pattern(X, weights, labels)
+    return on_rows(getattr(kernels, kernel), X, has_holes, weights, labels, model, allow_nan=True)
+
+
+def _by_pattern(
+    X: Array, weights: Array | None, labels: Array | None
+) -> tuple[Array, Array | None, Array | None]:
+    order = pattern_order(X)
+    weights, labels = (None if each is None else each[order] for each in (weights, labels))
+    return X.take(order, axis=0), weights, labels
+
+
+def _added(
+    kind: str, first: tuple[float, Moments], second: tuple[float, Moments]
+) -> tuple[float, Moments]:
+    return first[0] + second[0], merge_moments(kind, first[1], second[1])
+
+
+def _pooled_moments(X: Array, weights: Array | None, kind: str, center: Array) -> Moments:
+    return kernels.gaussian_moments(X, weights, kind, center, np.zeros(len(X), np.int32))
+
+
+def _filled_moments(X: Array, weights: Array | None, kind: str, center: Array) -> Moments | None:
+    if weights is not None and not weights.any():
+        return None
+    return _pooled_moments(np.where(np.isnan(X), center.astype(X.dtype), X), weights, kind, center)

@@ -4,22 +4,27 @@ import math
 from abc import ABC, abstractmethod
 from typing import Any
 
+import numpy as np
 from sklearn.base import DensityMixin
 
 from .._core.estimator import Estimator
 from .._core.inputs import weighted_mean
+from .._core.large import blockwise
 from .._core.types import Array
 
 
 class Scored(DensityMixin, Estimator, ABC):
+    @blockwise(np.int64)
     def predict(self, X: Any) -> Array:
         """Each row's most probable component."""
         return self._scores(X, "labels")
 
+    @blockwise(width=lambda self: len(self.weights_))
     def predict_proba(self, X: Any) -> Array:
         """The responsibilities p(component | row), of shape (n_samples, n_components)."""
         return self._scores(X, "responsibilities")
 
+    @blockwise()
     def score_samples(self, X: Any) -> Array:
         """The log density of each row's observed values."""
         return self._scores(X, "log_densities")
@@ -43,12 +48,12 @@ class Scored(DensityMixin, Estimator, ABC):
 
     def entropy(self, X: Any, *, sample_weight: Any = None) -> float:
         """The classification entropy, −Σ r log r over the rows' responsibilities."""
-        mean, n = weighted_mean(self._scores(X, "entropies"), sample_weight)
+        mean, n = weighted_mean(self._entropies(X), sample_weight)
         return n * mean
 
     def relative_entropy(self, X: Any, *, sample_weight: Any = None) -> float:
         """1 − entropy / (n log K): 1 if every row is surely placed, and 0 if none is at all."""
-        mean, _ = weighted_mean(self._scores(X, "entropies"), sample_weight)
+        mean, _ = weighted_mean(self._entropies(X), sample_weight)
         return 1 - mean / math.log(max(len(self.weights_), 2))
 
     @property
@@ -64,6 +69,10 @@ class Scored(DensityMixin, Estimator, ABC):
     @abstractmethod
     def _scores(self, X: Any, output: str) -> Array:
         """The kernels' "log_densities", "responsibilities", "labels" or "entropies"."""
+
+    @blockwise()
+    def _entropies(self, X: Any) -> Array:
+        return self._scores(X, "entropies")
 
     def _mean_log_likelihood(self, X: Any, sample_weight: Any) -> tuple[float, float]:
         """With the number of rows that the weights stand for."""

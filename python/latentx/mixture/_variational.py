@@ -7,7 +7,7 @@ E[Λ_k] the inverse of the covariance. A tied Λ has its prior counted once for 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import digamma, gammaln
@@ -84,31 +84,15 @@ def predictive_model(covariance_type: str, weights: Array, q: Posterior) -> Gaus
     return kind, weights, q.means, factors, None, degrees
 
 
-class VariationalEM(Problem[Posterior, Posterior]):
-    """The objective is the bound after an update, which `statistics` therefore makes."""
+class VariationalUpdate:
+    """The best q for some moments."""
 
-    def __init__(self, rows: GaussianRows, prior: Prior, held: Held, tol: float) -> None:
-        self.rows, self.prior, self.held = rows, prior, held
-        self.kind, self.d = rows.covariance_type, rows.X.shape[1]
-        self.floors = _covariances.from_variances(self.kind, rows.floors)
-        self.copies = held.n_components if self.kind == "tied" else 1
-        # The bound is a total, so in float32 its rounding error can be above any usual `tol`.
-        self.tol = tol and max(tol, float(np.finfo(rows.X.dtype).eps) * rows.total * self.d)
-
-    def statistics(self, parameters: Posterior) -> tuple[float, Posterior]:
-        model = self._model(parameters)
-        log_normaliser, moments = self.rows.statistics(model)
-        entropy = log_normaliser - self._expected_log_joint(model, moments)
-        updated = self.posterior(moments, parameters)
-        expected = self._expected_log_joint(self._model(updated), self._floored(moments))
-        return entropy + expected - self._divergence(updated), updated
-
-    def update(self, parameters: Posterior, statistics: Posterior) -> Posterior:
-        return statistics
-
-    def bound(self, q: Posterior) -> float:
-        """The lower bound on the log evidence, with the best responsibilities for `q`."""
-        return self.rows.log_likelihood(self._model(q)) - self._divergence(q)
+    def __init__(
+        self, kind: str, floors: Array, dtype: np.dtype[Any], prior: Prior, held: Held
+    ) -> None:
+        self.kind, self.d, self.dtype, self.prior, self.held = kind, len(floors), dtype, prior, held
+        self.floors = _covariances.from_variances(kind, floors)
+        self.copies = held.n_components if kind == "tied" else 1
 
     def posterior(self, moments: Moments, last: Posterior | None = None) -> Posterior:
         """The best q for these moments. With no `last`, nothing is held."""
@@ -139,6 +123,43 @@ class VariationalEM(Problem[Posterior, Posterior]):
             kept("covariances", "precisions_cholesky", factors),
         )
 
+    def _floored(self, moments: Moments) -> Moments:
+        return moments[0], moments[1], moments[2] + self.floors
+
+    def _factorize(self, means: Array, covariances: Array) -> tuple[Array, Array, Array]:
+        floors, dtype = np.zeros(self.d), self.dtype
+        return kernels.gaussian_factorize(self.kind, means, covariances, floors, dtype)
+
+    def _offsets(self, means: Array) -> Array:
+        """β₀ (m_k − m₀)(m_k − m₀)ᵀ"""
+        strengths = np.full(len(means), self.prior.mean_precision)
+        return _covariances.outer_products(self.kind, strengths, means - self.prior.mean)
+
+
+class VariationalEM(VariationalUpdate, Problem[Posterior, Posterior]):
+    """The objective is the bound after an update, which `statistics` therefore makes."""
+
+    def __init__(self, rows: GaussianRows, prior: Prior, held: Held, tol: float) -> None:
+        super().__init__(rows.covariance_type, rows.floors, rows.X.dtype, prior, held)
+        self.rows = rows
+        # The bound is a total, so in float32 its rounding error can be above any usual `tol`.
+        self.tol = tol and max(tol, float(np.finfo(rows.X.dtype).eps) * rows.total * self.d)
+
+    def statistics(self, parameters: Posterior) -> tuple[float, Posterior]:
+        model = self._model(parameters)
+        log_normaliser, moments = self.rows.statistics(model)
+        entropy = log_normaliser - self._expected_log_joint(model, moments)
+        updated = self.posterior(moments, parameters)
+        expected = self._expected_log_joint(self._model(updated), self._floored(moments))
+        return entropy + expected - self._divergence(updated), updated
+
+    def update(self, parameters: Posterior, statistics: Posterior) -> Posterior:
+        return statistics
+
+    def bound(self, q: Posterior) -> float:
+        """The lower bound on the log evidence, with the best responsibilities for `q`."""
+        return self.rows.log_likelihood(self._model(q)) - self._divergence(q)
+
     def coordinates(self, parameters: Posterior) -> Sequence[tuple[Array, Array | float]]:
         total, units = self.rows.total, self.rows.units
         sizes = total, total, units, total, _covariances.units_of(self.kind, units)
@@ -161,18 +182,6 @@ class VariationalEM(Problem[Posterior, Posterior]):
     def _model(self, q: Posterior) -> GaussianModel:
         return assignment_model(self.kind, self.prior.has_sticks, q)
 
-    def _floored(self, moments: Moments) -> Moments:
-        return moments[0], moments[1], moments[2] + self.floors
-
-    def _factorize(self, means: Array, covariances: Array) -> tuple[Array, Array, Array]:
-        floors, dtype = np.zeros(self.d), self.rows.X.dtype
-        return kernels.gaussian_factorize(self.kind, means, covariances, floors, dtype)
-
-    def _offsets(self, means: Array) -> Array:
-        """β₀ (m_k − m₀)(m_k − m₀)ᵀ"""
-        strengths = np.full(len(means), self.prior.mean_precision)
-        return _covariances.outer_products(self.kind, strengths, means - self.prior.mean)
-
     def _trace(self, factors: Array, matrices: Array) -> float:
         precisions = _covariances.precisions_of(self.kind, factors.astype(np.float64, copy=False))
         return _covariances.total_trace(self.kind, precisions, matrices, self.d)
@@ -180,7 +189,7 @@ class VariationalEM(Problem[Posterior, Posterior]):
     def _expected_log_joint(self, model: GaussianModel, moments: Moments) -> float:
         _, _, means, factors, log_factors, _ = model
         logs = _covariances.log_determinants(self.kind, factors, self.d)
-        constants = log_factors + (logs - self.d * math.log(2 * math.pi)) / 2
+        constants = np.asarray(log_factors) + (logs - self.d * math.log(2 * math.pi)) / 2
         scatters = _covariances.scatters_about(self.kind, moments, means.astype(self.rows.X.dtype))
         return float((moments[0] * constants).sum()) - self._trace(factors, scatters) / 2
 

@@ -9,7 +9,7 @@ from .._core import em, settings
 from .._core.backend import kernels
 from .._core.estimator import Estimator, public
 from .._core.inputs import feature_names, new_rows
-from .._core.types import Array, GaussianModel
+from .._core.types import Array, GaussianModel, Moments
 from . import _covariances
 from ._background import broad_gaussian
 from ._base import Mixture
@@ -22,6 +22,7 @@ from ._variational import (
     Posterior,
     Prior,
     VariationalEM,
+    VariationalUpdate,
     assignment_model,
     mean_weights,
     predictive_model,
@@ -187,8 +188,9 @@ class BayesianGaussianMixture(GaussianComponents):
         problem = VariationalEM(rows, prior, held, self.tol)
 
         def starts(method: str) -> Iterator[Posterior]:
+            part = rows.for_starts(self.n_components, stream)
             for _ in range(self.n_init):
-                yield problem.posterior(free_moments(rows, self.n_components, method, stream))
+                yield problem.posterior(free_moments(part, self.n_components, method, stream))
 
         def twins_in_use(q: Posterior) -> bool:
             used = q.mean_precision - prior.mean_precision > 0.01 * rows.total / len(q.means)
@@ -205,6 +207,22 @@ class BayesianGaussianMixture(GaussianComponents):
         self.mean_precision_prior_, self.mean_prior_ = prior.mean_precision, prior.mean
         self.degrees_of_freedom_prior_, self.covariance_prior_ = prior.degrees, prior.scale[()]
         em.report(self, run, run.objectives)
+
+    def _step(self, moments: Moments, floors: Array) -> None:
+        if not hasattr(self, "mean_prior_"):
+            raise ValueError(
+                "partial_fit needs the priors of a fit. Call fit with warm_start=True first."
+            )
+        kind, dtype, has_sticks = self.covariance_type, self.means_.dtype, self._has_sticks()
+        numbers = self.weight_concentration_prior_, self.mean_precision_prior_, self.mean_prior_
+        scale = _covariances.check_one(
+            "covariance_prior_", kind, self.covariance_prior_, len(floors)
+        )
+        prior = Prior(has_sticks, *numbers, self.degrees_of_freedom_prior_, *scale)
+        step = VariationalUpdate(
+            kind, floors, dtype, prior, Held(self.fixed, HELD, self.n_components)
+        )
+        self._store(step.posterior(moments, self._posterior()), has_sticks, dtype)
 
     def _prior(self, rows: GaussianRows) -> Prior:
         kind, d = rows.covariance_type, rows.X.shape[1]

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from .._core import em, settings
 from .._core.estimator import public
 from .._core.inputs import new_rows
-from .._core.types import Array, GaussianModel
+from .._core.types import Array, GaussianModel, Moments
 from . import _covariances
 from ._background import broad_gaussian
 from ._base import Mixture
@@ -216,7 +216,7 @@ class GaussianMixture(GaussianComponents):
         if kind == "tied":
             held.require_whole("covariances")
         step = GaussianUpdate(
-            kind, rows.floors, dtype, held, self.min_eigenvalue, self._prior(rows)
+            kind, rows.floors, dtype, held, self.min_eigenvalue, self._prior(rows.units)
         )
         problem = GaussianEM(rows, step, self.tol)
 
@@ -224,13 +224,10 @@ class GaussianMixture(GaussianComponents):
             if len(given) == len(Gaussians._fields):
                 yield Gaussians(**given)
                 return
+            starter = GaussianEM(rows.for_starts(self.n_components, stream), step, self.tol)
             for _ in range(1 if method == "split" else self.n_init):
-                start = problem.start(self.n_components, method, stream)
+                start = starter.start(self.n_components, method, stream)
                 yield require_spread(kind, rows.floors, start._replace(**given) if given else start)
-
-        def last_fit() -> Gaussians:
-            arrays = self.weights_, self.means_, self.covariances_, self.precisions_cholesky_
-            return Gaussians(*map(np.asarray, arrays))
 
         def has_free_twins(fit: Gaussians) -> bool:
             if "means" in given or (held.masks and self._continues()):
@@ -239,7 +236,7 @@ class GaussianMixture(GaussianComponents):
                 fit.means, _covariances.variances_of(kind, fit.covariances, fit.means.shape)
             )
 
-        run = self._best_run(problem, starts, last_fit, has_free_twins)
+        run = self._best_run(problem, starts, self._last_fit, has_free_twins)
         fitted = run.parameters
         self.lower_bound_ = rows.log_likelihood(problem.model(fitted)) / rows.total
         self.lower_bounds_ = run.objectives
@@ -248,6 +245,24 @@ class GaussianMixture(GaussianComponents):
         objective = self.lower_bound_ + problem.log_prior(fitted) / rows.total
         em.report(self, run, [*run.objectives, objective][1:])
         self.collapsed_ = report_collapse(kind, fitted)
+
+    def _last_fit(self) -> Gaussians:
+        arrays = self.weights_, self.means_, self.covariances_, self.precisions_cholesky_
+        return Gaussians(*map(np.asarray, arrays))
+
+    def _step(self, moments: Moments, floors: Array) -> None:
+        kind, dtype, held = (
+            self.covariance_type,
+            self.means_.dtype,
+            Held(self.fixed, HELD, self.n_components),
+        )
+        prior = self.covariance_prior is not None and self._prior(
+            np.sqrt(_covariances.overall_variances(kind, moments) + floors)
+        )
+        step = GaussianUpdate(kind, floors, dtype, held, self.min_eigenvalue, prior or None)
+        fitted = require_spread(kind, floors, step(self._last_fit(), moments))
+        self._store_components(fitted[:4], dtype)
+        self.collapsed_ = np.zeros(self.n_components, bool) | np.asarray(fitted.collapsed)
 
     def _given_start(self, n_features: int) -> dict[str, Any]:
         """The fields of `Gaussians` that the caller has supplied."""
@@ -265,13 +280,13 @@ class GaussianMixture(GaussianComponents):
             given.update(covariances=covariances, precisions_cholesky=factors, collapsed=None)
         return given
 
-    def _prior(self, rows: GaussianRows) -> CovariancePrior | None:
-        kind, d, mode = rows.covariance_type, rows.X.shape[1], self.covariance_prior
+    def _prior(self, units: Array) -> CovariancePrior | None:
+        kind, d, mode = self.covariance_type, len(units), self.covariance_prior
         if mode is None:
             return None
         if isinstance(mode, str) or not np.iterable(mode):
             settings.check_positive("covariance_prior", mode, "auto")
-            automatic = np.square(rows.units) / self.n_components ** (2 / d)
+            automatic = np.square(units) / self.n_components ** (2 / d)
             variances = automatic if isinstance(mode, str) else np.full(d, float(mode))
             mode = _covariances.from_variances(kind, variances)
         mode, log_determinant = _covariances.check_one("covariance_prior", kind, mode, d)

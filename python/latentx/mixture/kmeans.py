@@ -11,13 +11,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core import em, settings
 from .._core.backend import kernels
+from .._core.blocks import Blocks, add, is_dask, is_large
 from .._core.diagnosis import on_rows
 from .._core.estimator import Estimator, atomic, public
-from .._core.inputs import check_enough_rows, check_weights, feature_names, new_rows, training_rows
+from .._core.inputs import check_enough_rows, check_weights, feature_names, new_rows
+from .._core.large import as_floats, blockwise, raw_blocks, training_source
 from .._core.progress import Progress
 from .._core.randomness import RandomStream, choose_rows
 from .._core.scale import column_spread
+from .._core.stepwise import check_stream, factors, report_steps, steps
 from .._core.types import Array, Table
+from ._block_lloyd import BlockLloyd, labels_of, totals_of
 from ._lloyd import Lloyd, kmeans_plusplus, rows_of
 
 
@@ -75,6 +79,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
     [[1.0], [11.0]]
     """
 
+    _KEEPS_STREAM = True
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -102,30 +108,68 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the centres. A weight of w counts as w copies of its row; `y` is ignored."""
         self._check_settings()
-        X = training_rows(self, X, accept_sparse=True)
+        X = training_source(self, X, accept_sparse=True)
         check_enough_rows(X, "n_clusters", self.n_clusters)
         weights = check_weights(sample_weight, X.shape[0])
         settings.check_memory(
             48.0 * self.n_clusters * X.shape[1], "The centres", "Use fewer clusters or columns."
         )
         spread = column_spread(X, weights, each=False, names=feature_names(self))
-        lloyd = Lloyd(X, weights, spread.variances, self.tol)
+        kind: Any = BlockLloyd if isinstance(X, Blocks) else Lloyd
+        lloyd = kind(X, weights, spread.variances, self.tol)
         progress = Progress("inertia") if self.verbose else None
         with RandomStream(self.random_state) as stream:
             starts = map(lloyd.start, self._first_centers(X, weights, stream))
             run = em.best_run(lloyd, starts, em.Search(self.max_iter, progress))
 
         partition = run.parameters
-        self.cluster_centers_ = partition.centers
-        self.labels_ = partition.labels
-        self.inertia_ = partition.inertia
-        em.report(self, run, partition.history())
+        self.cluster_centers_, self.inertia_ = partition.centers, partition.inertia
+        self._stream = partition.masses
+        if isinstance(X, Blocks):
+            self.labels_ = X.each(labels_of, np.int32, partition.centers)
+            em.report(self, run, [*run.objectives[1:], partition.inertia])
+        else:
+            self.labels_ = partition.labels
+            em.report(self, run, partition.history())
         n_found = np.count_nonzero(partition.masses)
         if n_found < self.n_clusters:
             em.warn(
                 f"Number of distinct clusters ({n_found}) found smaller than n_clusters "
                 f"({self.n_clusters}). X may have only {n_found} distinct rows; lower n_clusters."
             )
+        return self
+
+    @atomic
+    def partial_fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, decay: float = 0.6
+    ) -> Self:
+        """Learn from one more batch, by stepwise EM. The first call is a `fit`.
+
+        A batch that is the share s of all the weight so far moves the statistics by s ** decay.
+        `labels_` and `inertia_` are those of this batch.
+        """
+        self._check_settings()
+        centers = getattr(self, "cluster_centers_", None)
+        check_stream(self, "n_clusters", "cluster_centers_", decay)
+        if centers is None:
+            return self.fit(X, sample_weight=sample_weight)
+        X = new_rows(self, X, accept_sparse=True)
+        weights, labels = check_weights(sample_weight, X.shape[0]), labels_of(X, centers)
+        masses = getattr(self, "_stream", None)
+        masses = np.bincount(labels, weights, len(centers)) if masses is None else masses
+        moved, inertias = centers.astype(np.float64), []
+        for rows, step, seen in steps(X.shape[0], len(centers), weights, masses.sum(), decay):
+            inertia, found, residuals, _ = totals_of(
+                X[rows], None if weights is None else weights[rows], moved
+            )
+            kept, gain = factors(masses, found, step, seen)
+            masses = kept * masses + gain * found
+            moved = kernels.kmeans_update(moved, masses, gain * residuals)[0]
+            inertias.append(inertia)
+        self.cluster_centers_, self._stream = moved.astype(centers.dtype), masses
+        self.labels_ = labels_of(X, self.cluster_centers_)
+        self.inertia_ = kernels.kmeans_totals(X, weights, self.cluster_centers_, self.labels_)[1]
+        report_steps(self, inertias)
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
@@ -136,6 +180,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         """Fit, and return each row's distance to each centre."""
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
+    @blockwise(np.int32)
     def predict(self, X: Any) -> Array:
         """Encode each row as the index of its nearest centre."""
         X = new_rows(self, X, accept_sparse=True)
@@ -155,6 +200,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
                 )
         return np.take(self.cluster_centers_, codes.astype(np.intp, copy=False), axis=0)
 
+    @blockwise(width=lambda self: len(self.cluster_centers_))
     def transform(self, X: Any) -> Array:
         """Each row's Euclidean distance to each centre."""
         X = new_rows(self, X, accept_sparse=True)
@@ -162,6 +208,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of X, so that higher is better."""
+        if is_large(X):
+            check_is_fitted(self)
+            blocks = as_floats(raw_blocks(self, X, reset=False), accept_sparse=True)
+            weights = check_weights(sample_weight, len(blocks))
+            return -blocks.reduce(totals_of, add, self.cluster_centers_, rows=[weights])[0]
         X = new_rows(self, X, accept_sparse=True)
         weights = check_weights(sample_weight, X.shape[0])
         return -on_rows(kernels.kmeans_inertia, X, weights, self.cluster_centers_)
@@ -169,6 +220,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
     @property
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without lazy labels, which refer to the rows."""
+        return {name: value for name, value in super().__getstate__().items() if not is_dask(value)}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -197,6 +252,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         def n_starts(automatic: int) -> range:
             return range(automatic if isinstance(self.n_init, str) else self.n_init)
 
+        if isinstance(X, Blocks) and (callable(self.init) or isinstance(self.init, str)):
+            rows = X.sampled_rows(stream, 50 * self.n_clusters, weights)
+            X, weights = X.take(rows), None if weights is None else weights[rows]
         if callable(self.init):
             for _ in n_starts(10):
                 yield checked(self.init(X, self.n_clusters, random_state=stream))

@@ -84,6 +84,7 @@ class MixedTypeMixture(LevelledClasses):
     (['continuous', 'binary'], [[22.0], [62.0]])
     """
 
+    _TAKES_BLOCKS = False
     _HELD: ClassVar[dict[str, str]] = {
         name: name for name in ("weights", "probabilities", "means", "variances")
     }
@@ -235,12 +236,12 @@ class MixedTypeMixture(LevelledClasses):
         return GaussianRows(measurements, weights, None, "diag", self.reg_covar, own_names).floors
 
     def _gaussian_step(
-        self, rows: Answers, weights: Array | None, held: Held
+        self, rows: Answers, weights: Array | None, held: Held, floors: Array | None = None
     ) -> GaussianUpdate | None:
         if rows.measurements is None:
             check_floors(self.reg_covar, 0)
             return None
-        floors = self._floors(rows.measurements, weights)
+        floors = self._floors(rows.measurements, weights) if floors is None else floors
         return GaussianUpdate("diag", floors, floors.dtype, held, spreads_name="variances")
 
     def _given_start(self) -> dict[str, Array]:

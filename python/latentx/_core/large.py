@@ -1,0 +1,93 @@
+"""How estimators take a large memory map or Dask input."""
+
+from collections.abc import Callable
+from copy import copy
+from functools import wraps
+from importlib import import_module
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .blocks import Blocks, Walk, float_type, is_dask, is_large
+from .estimator import Estimator
+from .inputs import checked_csr, other_rows, record_labels, training_rows
+from .types import Table
+
+E = TypeVar("E", bound=Estimator)
+P = ParamSpec("P")
+
+
+def _dask() -> Any:
+    return import_module("latentx._core.dask_blocks")
+
+
+def _check_columns(estimator: Estimator, X: Any, reset: bool) -> None:
+    if X.ndim != 2:
+        raise ValueError(f"Expected a 2D array, but X has {X.ndim} dimensions. Reshape it.")
+    header = X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]))
+    validate_data(estimator, header, reset=reset, skip_check_array=True)
+    if reset:
+        record_labels(estimator, header)
+
+
+def raw_blocks(estimator: Estimator, X: Any, *, reset: bool = True) -> Blocks:
+    """Of large X. Records its width and its columns' names on the estimator, or checks them."""
+    _check_columns(estimator, X, reset)
+    blocks = _dask().DaskBlocks(X) if is_dask(X) else Walk(X)
+    if 0 in blocks.shape:
+        other_rows(np.empty(blocks.shape), "X")
+    return blocks
+
+
+def as_floats(blocks: Blocks, called: str = "X", accept_sparse: bool = False) -> Blocks:
+    return blocks.mapped(_floats, blocks.dtype, called, accept_sparse)
+
+
+def _floats(block: Any, dtype: np.dtype[Any], called: str, accept_sparse: bool) -> Table:
+    if accept_sparse and sparse.issparse(block):
+        return checked_csr(block).astype(dtype, copy=False)
+    return other_rows(block, called, column=True).astype(dtype, copy=False)
+
+
+def training_source(estimator: Estimator, X: Any, *, accept_sparse: bool = False) -> Table:
+    """As `training_rows`, but blocks of floats if X is large."""
+    if is_large(X):
+        return as_floats(raw_blocks(estimator, X), accept_sparse=accept_sparse)
+    return training_rows(estimator, X, accept_sparse=accept_sparse)
+
+
+def blockwise(
+    dtype: Any = None, width: Callable[[Any], int | None] | None = None, is_x: bool = True
+) -> Callable[[Callable[Concatenate[E, Any, P], Any]], Callable[Concatenate[E, Any, P], Any]]:
+    """For a method that gives a value, or `width(self)` values, for each row of X.
+
+    On Dask input it is lazy, and on a large memory map it runs a block at a time. The results are
+    floats unless there is a `dtype`. The table has the columns of the fit if it `is_x`.
+    """
+
+    def decorate(
+        method: Callable[Concatenate[E, Any, P], Any],
+    ) -> Callable[Concatenate[E, Any, P], Any]:
+        @wraps(method)
+        def wrapped(self: E, /, X: Any, *args: P.args, **kwargs: P.kwargs) -> Any:
+            if type(X) is np.ndarray or not is_large(X):
+                return method(self, X, *args, **kwargs)
+            check_is_fitted(self)
+            if is_x:
+                _check_columns(self, X, reset=False)
+            # A later fit must not change what a lazy result will be.
+            shared = copy(self), method.__name__, args, kwargs
+            if not is_dask(X):
+                return Walk(X).each(_call, dtype or float_type([X.dtype]), *shared)
+            size, kind = width(self) if width else None, dtype or _dask().float_type_of(X)
+            return _dask().lazily(_call, X, kind, () if size is None else (size,), *shared)
+
+        return cast(Any, wrapped)
+
+    return decorate
+
+
+def _call(block: Any, estimator: Estimator, name: str, args: Any, kwargs: Any) -> Any:
+    return getattr(estimator, name)(block, *args, **kwargs)
