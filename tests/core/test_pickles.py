@@ -51,7 +51,7 @@ def test_a_mixture_of_format_1_goes_on_learning():
     for fitted in learners:
         X = next(model for model in MODELS if type(model.estimator) is type(fitted)).data()
         before = fitted.score(X)
-        assert fitted.partial_fit(X).score(X) == pytest.approx(before, rel=0.01)
+        assert fitted.partial_fit(X).score(X) > before - 0.01 * abs(before)
 
 
 def fitted_afresh(stored):

@@ -120,6 +120,7 @@ def test_new_rows_get_features_and_their_holes_are_filled():
     assert_allclose(model.impute(pd.DataFrame(new)), filled)
     assert_allclose(model.impute(sparse.csr_array(new)).toarray(), filled)
     assert_array_equal(model.impute(X), X)
+    assert_array_equal(model.transform(sparse.csr_array((1, 60))), 0)
     assert_allclose(model.impute(np.full((1, 60), np.nan))[0], X.mean(axis=0), atol=1)
 
 
@@ -163,3 +164,10 @@ def test_degenerate_matrices_are_fitted(X):
 def test_bad_input_is_named(X, options, message):
     with pytest.raises(ValueError, match=message):
         BMF(**options).fit(X)
+
+
+def test_a_large_offset_takes_one_feature():
+    X, _, _, means = feature_rows(80, 60, 3, 2, 0.3)
+    model = BMF(random_state=0).fit(with_holes(X, 0.2) + 1e5)
+    assert np.abs(model.reconstruct() - 1e5 - means).mean() < 0.05
+    assert model.noise_variance_ == pytest.approx(0.09, rel=0.1)

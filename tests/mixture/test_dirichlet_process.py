@@ -256,3 +256,16 @@ def test_weights_are_copies():
 def test_bad_input_is_named(X, options, message):
     with pytest.raises(ValueError, match=message):
         DirichletProcessMixture(**options).fit(X)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_columns_and_outliers_do_not_hide_clusters(rng, seed):
+    labels = np.arange(3).repeat(100)
+    X = rng.normal(size=(300, 2)) + 6 * labels[:, None]
+    for rows in (
+        np.c_[X, rng.normal(size=(300, 10))],
+        np.r_[X, [[999, 999]]],
+        np.r_[X, [[1e6, 1e6]]],
+    ):
+        found = DirichletProcessMixture(max_iter=30, random_state=seed).fit_predict(rows)
+        assert adjusted_rand_score(labels, found[:300]) > 0.98

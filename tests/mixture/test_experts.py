@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, stats
 from scipy.special import expit, logsumexp, softmax
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from latentx import BernoulliMixture, CategoricalMixture, GaussianMixture, LatentClassRegression
@@ -101,7 +102,7 @@ def test_far_from_the_data(rng):
     assert_allclose(model.weights_, 0.5, atol=0.02)
 
 
-@pytest.mark.parametrize(("alpha", "tolerance"), [(0, 1e-10), (1e-5, 1e-6)])
+@pytest.mark.parametrize(("alpha", "tolerance"), [(0, 1e-10), (1e-8, 1e-9)])
 def test_one_expert_is_least_squares(alpha, tolerance):
     X, Y = planted(200)
     X, weights = np.c_[X, np.ones(200), X[:, 0] - X[:, 1]], np.arange(200) % 4
@@ -253,3 +254,23 @@ def test_answers_in_words_give_the_same_classes(kind):
 def test_bad_covariates_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         LatentClassRegression(**options).fit(survey(50)[0])
+
+
+@pytest.mark.parametrize("k", [1, 2, 4])
+def test_spare_experts_and_the_prior_add_no_noise(rng, k):
+    x = rng.uniform(-1, 1, (400, 1))
+    model = Regressor(k, random_state=0).fit(x, 2 * x[:, 0] + 1e-3 * rng.normal(size=400))
+    assert np.median(model.predict(x, return_std=True)[1]) == pytest.approx(1e-3, rel=0.2)
+    assert Regressor(k, random_state=0).fit(x, np.full(400, 3.0)).predict([[0]], True)[1] < 0.01
+
+
+def test_an_outlying_x_does_not_flatten_the_fit(rng):
+    X = rng.normal(size=(400, 2))
+    y = X[:, 0] * X[:, 1] > 0
+    assert Classifier(random_state=0).fit(np.r_[X, [[9999, 0]]], np.r_[y, True]).score(X, y) > 0.95
+
+
+def test_experts_with_too_few_rows_are_reported(rng):
+    X = rng.normal(size=(100, 30))
+    with pytest.warns(ConvergenceWarning, match="hardly more rows"):
+        Regressor(3, random_state=0).fit(X, X[:, 0] + rng.normal(size=100))

@@ -67,6 +67,22 @@ def checked_spread(
     return found
 
 
+def tamed(X: Array, weights: Array | None, spread: Spread) -> Spread:
+    """For priors, which a few extreme rows must not set.
+
+    A deviation is at most three times that of the middle nine tenths of its column.
+    """
+    counted = np.arange(len(X)) if weights is None else np.flatnonzero(weights)
+    ordered = np.sort(X[counted[:: len(counted) // 2048 | 1]].astype(np.float64), axis=0)
+    middle = ordered[len(ordered) // 20 : len(ordered) - len(ordered) // 20]
+    most = np.where(middle[0] < middle[-1], 9 * middle.var(axis=0), np.inf)
+    is_wild = spread.variances > most
+    return spread._replace(
+        means=np.where(is_wild, middle.mean(axis=0), spread.means),
+        variances=np.where(is_wild, most, spread.variances),
+    )
+
+
 def _moments(
     X: Table, weights: Array | None, allow_nan: bool, names: Names, called: str
 ) -> tuple[Array, ...]:

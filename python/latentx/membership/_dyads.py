@@ -62,7 +62,7 @@ class Dyads:
         cells = (others.members * np.intp(n))[places[1 - side]] + places[side]
         sums = np.bincount(cells, self._values, n_groups * n).reshape(n_groups, n)
         holes = np.bincount(cells[self._holes], minlength=n_groups * n).reshape(n_groups, n)
-        return Pool(sums, 1.0 * others.sizes[:, None] - holes)
+        return Pool(sums.astype(np.float64, copy=False), 1.0 * others.sizes[:, None] - holes)
 
     def moments(self) -> tuple[float, float, float]:
         """The number of values, their mean, and their sum of squares."""

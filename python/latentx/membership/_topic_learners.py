@@ -19,6 +19,9 @@ from ._topic_variational import Effort, Lookup, expected_counts, lookup_of
 _SHAPING_SWEEPS = 15
 #: CVB0's updates of a document while it is in cache. More would fit it too closely to early topics.
 _ROUNDS = 6
+#: CVB0 is slow to break a symmetry, so its topics start further apart, and its first steps are
+#: longer.
+_ROUGH, _FIRST_ROUNDS = 4.0, 30
 
 
 @dataclass
@@ -30,10 +33,10 @@ class Task:
     effort: Effort
     stream: np.random.RandomState
 
-    def random_topics(self) -> Array:
-        """As scikit-learn draws them, with the seeds."""
-        shape = len(self.priors.alpha), self.n_words
-        table = np.ascontiguousarray(self.stream.gamma(100.0, 0.01, shape).T)
+    def random_topics(self, shape: float = 100.0) -> Array:
+        """With the seeds. By default, as scikit-learn draws them."""
+        size = len(self.priors.alpha), self.n_words
+        table = np.ascontiguousarray(self.stream.gamma(shape, 1 / shape, size).T)
         table.ravel()[self.priors.seeds[0]] += self.priors.seeds[1]
         return table
 
@@ -129,7 +132,7 @@ class StochasticCollapsed(Online):
     """CVB0 that keeps the shares of one batch only, after Foulds and others (2013)."""
 
     def __init__(self, task: Task, schedule: Schedule, table: Array | None = None) -> None:
-        super().__init__(task, schedule, table)
+        super().__init__(task, schedule, task.random_topics(_ROUGH) if table is None else table)
         self.shares = np.empty((0, len(task.priors.alpha)), np.float32)
         self.burn_in = min(500 * schedule.batch_size // task.corpus.n_documents, 30)
 
@@ -147,7 +150,7 @@ class StochasticCollapsed(Online):
             0.0,
             priors.alpha,
             shares,
-            _ROUNDS,
+            _ROUNDS if self.schedule.step > _SHAPING_SWEEPS else _FIRST_ROUNDS,
             0.0,
             counts,
             priors.learns_alpha,
@@ -165,7 +168,7 @@ class Collapsed(Learner):
     def __init__(self, task: Task) -> None:
         self.task, self.n_sweeps = task, 0
         self.shares = np.empty((len(task.corpus.words), len(task.priors.alpha)), np.float32)
-        self.current = task.random_topics().astype(np.float32)
+        self.current = task.random_topics(_ROUGH).astype(np.float32)
 
     def sweep(self, counts: bool) -> float:
         corpus, priors, table = self.task.corpus, self.task.priors, self.current

@@ -268,7 +268,7 @@ class BinaryMatrixFactorization(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         if size < 1e-100:
             raise ValueError("The values of X are too small: scale them up, to above 1e-50.")
         # The prior keeps the noise above about a millionth of the variance, and above rounding.
-        prior = 1.0, n / 2 * max(1e-6 * (size - mean**2), 1e-10 * size)
+        prior = 1.0, n / 2 * max(1e-6 * (size - mean**2), 1e-13 * size)
         noise = None if self.noise_variance else prior
         model = Model(sizes, self.concentration, 1 / (self.weight_variance or size), False, noise)
         return model, 1 / (self.noise_variance or size)

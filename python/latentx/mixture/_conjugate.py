@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from .._core import settings
-from .._core.algebra import eigenpairs, inverse_of, product
+from .._core.algebra import eigenpairs, inverse_of, inverse_or_zero, product
 from .._core.backend import kernels
 from .._core.estimator import Estimator
-from .._core.scale import column_spread
+from .._core.scale import column_spread, tamed
 from .._core.types import Array, GaussianModel, Names
 from .bernoulli import BernoulliMixture
 
@@ -24,16 +24,19 @@ class GaussianClusters:
     def __init__(self, estimator: Estimator, X: Array, names: Names) -> None:
         self.X, d = X.astype(np.float64, copy=False), X.shape[1]
         settings.check_memory(4e3 * d * d, "The clusters' covariances", "Use fewer columns.")
-        means, variances, _ = column_spread(X, None, each=True, names=names)
+        spread = column_spread(X, None, each=True, names=names)
+        means, variances, _ = tamed(X, None, spread)
         self.kappa, given = estimator.mean_precision_prior, estimator.mean_prior
         self.mean = means if given is None else settings.check_numbers("mean_prior", given, (d,))
         self.learns_scale, self.axes = estimator.covariance_prior is None, np.eye(d)
-        deviations = np.sqrt(np.where(variances > 0, variances, 1))
+        deviations = np.sqrt(
+            np.where(variances > 0, np.maximum(variances, 1e-10 * len(X) * spread.variances), 1)
+        )
         if self.learns_scale and given is None:
             # A direction without any spread would count heavily for large clusters.
-            squares = kernels.scatter([self.X], [means], None) / len(X)
-            values, axes = eigenpairs(squares, None, (variances > 0) / deviations)
-            if (rank := max(np.count_nonzero(values > 1e-10), 1)) < d:
+            squares = kernels.scatter([self.X], [spread.means], None) / len(X)
+            values, axes = eigenpairs(squares, None, inverse_or_zero(np.sqrt(spread.variances)))
+            if (rank := max(np.count_nonzero(values > 1e-12), 1)) < d:
                 self.axes = axes[:rank].T
         rank, given = self.axes.shape[1], estimator.degrees_of_freedom_prior
         self.nu = d + 1.0 + 2 * rank if given is None else given

@@ -104,6 +104,12 @@ class Experts(Estimator, ABC):
         slopes, self.gate_intercept_ = problem.gate_units.raw(self._gate[0])
         self.gate_coef_ = slopes if problem.is_gated else np.zeros((len(slopes), X.shape[1]))
         em.report(self, run, em.history_of(run))
+        if self.n_experts > 1 and problem.has_collapsed(found):
+            em.warn(
+                "An expert has hardly more rows than coefficients, so its noise, the likelihood "
+                "and predictions near those rows mean little. Use fewer experts, or remove "
+                "outliers."
+            )
         return found
 
     @staticmethod

@@ -35,6 +35,9 @@ class ExpertsEM(GatedEM):
     def first_parts(self, stream: np.random.RandomState, spread: float) -> tuple[Array, ...]:
         """Experts that differ by about `spread`."""
 
+    def has_collapsed(self, at: Point) -> bool:
+        return False
+
     def best_run(
         self, n_starts: int, search: em.Search, stream: np.random.RandomState
     ) -> em.Run[Point]:
@@ -79,7 +82,10 @@ def gaussian_terms(slopes: Array, covariances: Array, units: Units) -> tuple[Arr
 
 
 class GaussianExpertsEM(ExpertsEM):
-    """The parts are B and Σ, for standardised y. The log prior is −½ α tr Σ⁻¹ (B Bᵀ + I)."""
+    """The parts are B and Σ, for standardised y.
+
+    The log prior is −½ α [tr Σ⁻¹ (B Bᵀ + I) + log |Σ|].
+    """
 
     def first_parts(self, stream: np.random.RandomState, spread: float) -> tuple[Array, ...]:
         k, m, width = self.shape
@@ -93,7 +99,7 @@ class GaussianExpertsEM(ExpertsEM):
             gate, experts, (self.y, logs), self.weights
         )
         whiteners = maps[:, :, self.shape[2] :]
-        size = np.square(whiteners @ parts[0]).sum() + np.square(whiteners).sum()
+        size = np.square(whiteners @ parts[0]).sum() + np.square(whiteners).sum() - 2 * logs.sum()
         squares = squares_of(sums, np.append(self.units.factors, np.ones(self.shape[1])))
         return total, -self.alpha * size / 2, gate_sums, squares
 
@@ -108,7 +114,7 @@ class GaussianExpertsEM(ExpertsEM):
             self.alpha + 1e-13 * (np.einsum("kii->k", yy + np.abs(half)) + xx[:, -1, -1]) + 1e-30
         )
         misfit = yy - half - half.swapaxes(1, 2) + floor[:, None, None] * np.eye(m)
-        return slopes, misfit / np.maximum(xx[:, -1:, -1:], 1e-30)
+        return slopes, misfit / (xx[:, -1:, -1:] + self.alpha + 1e-30)
 
     def valid(self, parts: Sequence[Array], last: Point) -> tuple[Array, ...] | None:
         return tuple(parts) if np.linalg.eigvalsh(parts[1] - last.parts[1] / 10).min() > 0 else None
@@ -123,7 +129,7 @@ class GaussianExpertsEM(ExpertsEM):
         _, m, p = self.shape
         counts = at.sums[:, p - 1, p - 1]
         return bool(
-            ((counts > 0.5) & (counts < np.count_nonzero(self.units.factors) + m + 2)).any()
+            ((counts > 0.5) & (counts < 1.5 * (np.count_nonzero(self.units.factors) + m) + 1)).any()
         )
 
 

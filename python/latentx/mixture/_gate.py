@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import softmax
 
 from .._core import em
-from .._core.scale import column_spread
+from .._core.scale import column_spread, tamed
 from .._core.types import Array, LinearMaps, Names
 
 
@@ -36,8 +36,8 @@ class Units(NamedTuple):
 NO_COLUMNS = Units(np.empty(0), np.ones(1))
 
 
-def units_of(X: Array, weights: Array | None, names: Names = None, called: str = "X") -> Units:
-    means, variances, _ = column_spread(X, weights, each=True, names=names, called=called)
+def units_of(X: Array, weights: Array | None, names: Names = None) -> Units:
+    means, variances, _ = tamed(X, weights, column_spread(X, weights, each=True, names=names))
     factors = np.divide(1, np.sqrt(variances), np.zeros(len(means)), where=variances > 0)
     return Units(means, np.append(factors, 1))
 

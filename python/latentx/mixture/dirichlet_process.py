@@ -244,14 +244,16 @@ class DirichletProcessMixture(ClusterMixin, Estimator):
         centers = clusters.points[shuffled_rows(stream, n, k)]
         labels = kernels.kmeans_predict(clusters.points, centers)
         hyperprior, n_proposals = np.array(self.concentration_prior, np.float64), 3
-        adapting = range(-self.burn_in * 4 // 5, -self.burn_in // 5, 4)
+        adapting = range(-self.burn_in, -self.burn_in // 5, 4)
+        # Merges wait until the prior has learned the clusters' shape.
+        calm = -self.burn_in * 4 // 5
         for number in range(-self.burn_in, self.max_iter):
             evidence = kernels.partition_sweep(
                 clusters.rows,
                 clusters.prior,
                 alpha,
                 most or 0,
-                n_proposals,
+                n_proposals * (number >= calm),
                 True,
                 draw_seed(stream),
                 labels,

@@ -30,9 +30,9 @@ class MixtureOfExpertsRegressor(RegressorMixin, Experts):
         They come out in the order of their mean weight, the greatest first.
     gate : {"softmax", "constant"}, default="softmax"
         A constant gate ignores x, which gives a mixture of regressions.
-    alpha : float, default=1e-5
+    alpha : float, default=1e-8
         The ridge on an expert's standardised coefficients: their prior is N(0, Σ_k / alpha). It
-        also adds alpha times the variance of y to each sum of squared residuals.
+        also counts as alpha rows whose residuals have the variance of y.
     gate_alpha : float, default=1e-4
         The gate's standardised coefficients have the prior N(0, 1 / gate_alpha).
     tol : float, default=1e-7
@@ -78,7 +78,7 @@ class MixtureOfExpertsRegressor(RegressorMixin, Experts):
         n_experts: int = 2,
         *,
         gate: str = "softmax",
-        alpha: float = 1e-5,
+        alpha: float = 1e-8,
         gate_alpha: float = 1e-4,
         tol: float = 1e-7,
         max_iter: int = 2000,
