@@ -6,8 +6,7 @@
 
 namespace latentx::bindings {
 
-// The tuple (X, center, maps), where X may be None; and the Y that follows it in the design, or
-// None.
+// The tuple (X or None, center, maps); and the Y that follows it in the design, or None.
 struct MapsInput {
   MapsInput(const py::tuple& parts, Index n_rows, Index n_groups, Index size,
             py::handle Y = Py_None) {

@@ -7,8 +7,7 @@
 
 namespace latentx {
 
-// Returns Σ [sum η − count log(1 + exp η)]. Unless null, writes its slope in η and minus its
-// curvature.
+// Returns Σ [sum η − count log(1 + exp η)]. Writes its slopes and −curvatures, unless null.
 double logistic_cells(Index size, const double* sums, const double* counts, const double* logits,
                       double* slopes, double* curvatures);
 
@@ -31,8 +30,7 @@ enum class Choice {
   best
 };
 
-// Offers each row a flip of each feature, and then of that many pairs. Bit k of a code is feature
-// k.
+// Offers each row a flip of each feature, and then of that many pairs. Bit k is feature k.
 void flip_features(const FeatureProblem& problem, Index n_pairs, Choice choice, std::uint64_t seed,
                    std::int64_t* codes);
 

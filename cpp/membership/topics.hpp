@@ -67,8 +67,7 @@ struct Seeds {
   const double* amounts;
 };
 
-// Draws each topic from Dirichlet(η + seeds + counts). Adds the counts to `tally` if it is not
-// null.
+// Draws each topic from Dirichlet(η + seeds + counts). Adds the counts to any `tally`.
 void draw_topics(const TokenLists& places, const std::int32_t* assignments, Index n_topics,
                  double eta, const Seeds& seeds, std::uint64_t seed, double* topics, double* tally);
 

@@ -11,8 +11,7 @@ using P = Pack<double>;
 
 // Weights stay above exp of this, so that a product of two is a normal number.
 constexpr double kLeastLog = -300;
-// In tokens: a topic that can claim less than the first is left out, until it could claim the
-// second.
+// In tokens: a topic that can claim less than the first rests until it can claim the second.
 constexpr double kDropBelow = 1e-13, kReviveAbove = 1e-11;
 
 // One document's fixed point, γ_k = α_k + θ_k Σ_w c_w β_kw / Σ_j θ_j β_jw with θ = exp ψ(γ). Its

@@ -1,13 +1,18 @@
 """What the estimators that sample share."""
 
-from typing import Any
+from collections.abc import Iterator
+from itertools import islice, tee
+from typing import Any, TypeVar
 
 import numpy as np
 
 from . import settings
 from .em import warn
 from .estimator import Estimator
+from .progress import watched
 from .types import Array
+
+State = TypeVar("State")
 
 
 def check_chain(estimator: Estimator) -> None:
@@ -28,9 +33,25 @@ def is_not_binary(values: Array) -> Any:
     return (values != 0) & (values != 1) & ~np.isnan(values)
 
 
-def report_chain(estimator: Estimator, history: list[float]) -> None:
-    """A chain has not converged if, by a tenth of the way after its burn-in, it had not come near
-    the level of its second half."""
+def run_chain(
+    estimator: Estimator, sweeps: Iterator[tuple[State, float]]
+) -> Iterator[tuple[State, bool]]:
+    """From states and their objectives: each state after the burn-in, and whether to keep it."""
+    burn_in, kept = estimator.burn_in, evenly(estimator.max_iter, estimator.n_draws)
+    total, history = burn_in + estimator.max_iter, []
+    states, objectives = tee(islice(sweeps, total))
+    shown = watched(
+        (objective for _, objective in objectives), "log joint", total, estimator.verbose
+    )
+    for number, (objective, (state, _)) in enumerate(zip(shown, states, strict=True), -burn_in):
+        history.append(objective)
+        if number >= 0:
+            yield state, number in kept
+    _report(estimator, history)
+
+
+def _report(estimator: Estimator, history: list[float]) -> None:
+    """A chain has converged if, early on, it came near the level of its second half."""
     trace = estimator.history_ = np.array(history[estimator.burn_in :])
     estimator.n_iter_ = n = len(trace)
     reached, late = max(history[: estimator.burn_in + n // 10 + 1]), trace[n // 2 :]

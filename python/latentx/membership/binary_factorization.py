@@ -1,7 +1,5 @@
 """Binary matrix factorisation (Meeds, Ghahramani, Neal and Roweis, 2007)."""
 
-from collections.abc import Iterator
-from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._core import settings
 from .._core.algebra import product
 from .._core.cells import Cells, bad_cell
-from .._core.chain import check_chain, evenly, is_not_binary, report_chain
+from .._core.chain import check_chain, is_not_binary, run_chain
 from .._core.diagnosis import explain_not_finite
 from .._core.estimator import Estimator, atomic, public
 from .._core.inputs import (
@@ -23,7 +21,6 @@ from .._core.inputs import (
     training_rows,
     whole_weights,
 )
-from .._core.progress import watched
 from .._core.randomness import RandomStream, shuffled_rows
 from .._core.types import Array, Table
 from ._dyad_chain import sweeps
@@ -142,20 +139,11 @@ class BinaryMatrixFactorization(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         self.family_ = "bernoulli" if is_binary or self.family == "bernoulli" else "gaussian"
         self._check_cells(X)
         model, precision = self._model_of(dyads := Dyads(counted))
-        places, self._draws = evenly(self.max_iter, self.n_draws), []
         with RandomStream(self.random_state) as stream:
             search = Search(model, dyads, stream)
             best = self._search(search, precision)
-
-            def objectives() -> Iterator[float]:
-                chain = islice(sweeps(model, dyads, best.state, stream), total)
-                for number, (state, objective) in enumerate(chain, -self.burn_in):
-                    if number in places:
-                        self._draws.append(_packed(state))
-                    yield objective
-
-            total = self.burn_in + self.max_iter
-            history = list(watched(objectives(), "log joint", total, self.verbose))
+            chain = run_chain(self, sweeps(model, dyads, best.state, stream))
+            self._draws = [_packed(state) for state, is_kept in chain if is_kept]
             last = search.run(_unpacked(self._draws[-1]), 0)
         self._settings = tuple(vars(model).values())
         self._store(last if last.score > best.score + 1e-3 else best)
@@ -164,7 +152,6 @@ class BinaryMatrixFactorization(ClassNamePrefixFeaturesOutMixin, TransformerMixi
             self.row_features_ = self.row_features_[self._rows]
             if (absent := np.flatnonzero(self._rows < 0)).size:
                 self.row_features_[absent] = self._features_of(X[absent])
-        report_chain(self, history)
         return self
 
     def reconstruct(self) -> Array:

@@ -11,7 +11,7 @@ from .._core import settings
 from .._core.algebra import product
 from .._core.backend import kernels
 from .._core.cells import bad_cell
-from .._core.chain import check_chain, evenly, is_not_binary, report_chain
+from .._core.chain import check_chain, evenly, is_not_binary, run_chain
 from .._core.diagnosis import explain_not_finite, on_rows
 from .._core.estimator import Estimator, atomic, public
 from .._core.inputs import (
@@ -22,7 +22,6 @@ from .._core.inputs import (
     weighted_mean,
     whole_weights,
 )
-from .._core.progress import watched
 from .._core.randomness import RandomStream, draw_seed, sampling_seed, shuffled_rows
 from .._core.types import Array
 from ._conjugate import BinaryClusters, GaussianClusters, draw_students
@@ -145,33 +144,26 @@ class DirichletProcessMixture(ClusterMixin, Estimator):
         X = training_rows(self, X)
         copies = whole_weights(check_weights(sample_weight, len(X)))
         clusters = self._clusters(X, copies)
-        places = evenly(self.max_iter, self.n_draws)
-        n_bytes = 4.0 * len(places) * len(clusters.rows)
+        n_bytes = 8.0 * min(self.max_iter, self.n_draws) * len(clusters.rows)
         settings.check_memory(n_bytes, "The kept partitions", "Lower n_draws.")
-        draws, alphas, counts = np.empty((len(places), len(clusters.rows)), np.int32), [], []
-
-        def objectives(stream: np.random.RandomState) -> Iterator[float]:
-            for number, labels, sizes, alpha, objective in self._sweeps(clusters, stream):
-                if number >= 0:
-                    alphas.append(alpha)
-                    counts.append(len(sizes))
-                if number in places:
-                    draws[places.index(number)] = labels
-                yield objective
-
+        kept, alphas, counts = [], [], []
         with RandomStream(self.random_state) as stream:
-            total = self.burn_in + self.max_iter
-            history = list(watched(objectives(stream), "log joint", total, self.verbose))
+            for (labels, count, alpha), is_kept in run_chain(self, self._sweeps(clusters, stream)):
+                alphas.append(alpha)
+                counts.append(count)
+                if is_kept:
+                    kept.append((labels.copy(), alpha))
+        draws = np.array([labels for labels, _ in kept])
         self.partitions_ = draws.astype(np.min_scalar_type(-1 - draws.max()))
         self.n_clusters_posterior_ = np.bincount(counts) / len(counts)
         self.concentration_ = math.fsum(alphas) / len(alphas)
-        chosen = evenly(len(places), _PREDICTIVE_DRAWS)
-        self._predictive = self._average(clusters, [(draws[s], alphas[places[s]]) for s in chosen])
+        self._predictive = self._average(
+            clusters, [kept[s] for s in evenly(len(kept), _PREDICTIVE_DRAWS)]
+        )
         labels = self._summarise(clusters, draws)
         self.labels_ = labels if copies is None else labels[(copies.cumsum() - 1).clip(0)]
         if copies is not None and not copies.all():
             self.labels_[copies == 0] = self._scores_of(X[copies == 0], self._summary, "labels")
-        report_chain(self, history)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -237,7 +229,7 @@ class DirichletProcessMixture(ClusterMixin, Estimator):
 
     def _sweeps(
         self, clusters: Clusters, stream: np.random.RandomState
-    ) -> Iterator[tuple[int, Array, Array, float, float]]:
+    ) -> Iterator[tuple[tuple[Array, int, float], float]]:
         """From too many clusters, since merges succeed more readily than splits."""
         n, alpha, most = len(clusters.rows), float(self.concentration), self.max_components
         k = min(math.isqrt(n), 50, most or n)
@@ -268,7 +260,7 @@ class DirichletProcessMixture(ClusterMixin, Estimator):
             if self.learn_concentration:
                 alpha = redraw_concentration(sizes, alpha, most, hyperprior, stream)
             objective = evidence + clusters.log_jacobian + log_prior(sizes, alpha, most)
-            yield number, labels, sizes, alpha, objective
+            yield (labels, k, alpha), objective
 
     def _average(self, clusters: Clusters, draws: list[tuple[Array, float]]) -> Any:
         """The predictive mixture. Clusters that are the same in several draws are one component."""
