@@ -3,6 +3,7 @@ BIN := .venv/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 
 CPP_SOURCES := $(wildcard cpp/*/*.[ch]pp)
+CUDA_SOURCES := $(wildcard python/latentx/cuda/kernels/*)
 PY_SOURCES := $(shell find python -name '*.py')
 INSTALL = $(BIN)/pip install --quiet --no-build-isolation --editable .
 
@@ -22,12 +23,12 @@ lint: .venv/latentx.stamp .venv/lint.group
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/clang-format --dry-run --Werror $(CPP_SOURCES)
+	$(BIN)/clang-format --dry-run --Werror $(CPP_SOURCES) $(CUDA_SOURCES)
 
 format: .venv/lint.group
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
-	$(BIN)/clang-format -i $(CPP_SOURCES)
+	$(BIN)/clang-format -i $(CPP_SOURCES) $(CUDA_SOURCES)
 
 # An incremental build of one module through ccache. Set LATENTX_ISA to the same name to run it.
 ISA ?= x86-64-v3

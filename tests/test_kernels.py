@@ -3,25 +3,17 @@
 import ast
 import inspect
 import re
-from functools import cache
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal, assert_array_max_ulp
-from threadpoolctl import threadpool_limits
+from numpy.testing import assert_array_max_ulp
 
 from kernel_cases import CASES
+from kernel_cases.compare import TOLERANCES, assert_same, run, solved_cases
 from latentx import reference
 from latentx._core import extension
 from support import ROOT, assert_identical
 
-TOLERANCES = {np.float64: 1e-10, np.float32: 2e-4}
-#: The arguments that a kernel writes, and whether they are part of its result.
-WRITTEN = {
-    "kmeans_assign": {3: True, 4: False},
-    "topic_posteriors": {7: True},
-    "collapsed_posteriors": {5: True, 8: True},
-}
 #: These work in float32 whatever they are given.
 SINGLE = {"collapsed_posteriors"}
 WITHOUT_TWINS = {
@@ -46,38 +38,6 @@ def native(request):
     module.set_num_threads(2)
     yield module
     module.set_num_threads(before or 2)
-
-
-def run(backend, name, arguments):
-    written, arguments = WRITTEN.get(name, {}), list(arguments)
-    for position in written:
-        if arguments[position] is not None:
-            arguments[position] = arguments[position].copy()
-    result = getattr(backend, name)(*arguments)
-    return result, *(arguments[position] for position, counts in written.items() if counts)
-
-
-def assert_same(ours, theirs, tolerance, where):
-    if isinstance(theirs, (tuple, list)):
-        for one, other in zip(ours, theirs, strict=True):
-            assert_same(one, other, tolerance, where)
-    elif theirs is None:
-        assert ours is None, where
-    elif np.asarray(theirs).dtype.kind == "f":
-        assert np.asarray(ours).dtype == np.asarray(theirs).dtype, where
-        assert np.shape(ours) == np.shape(theirs), where
-        scale = np.abs(theirs, where=np.isfinite(theirs), out=np.zeros(np.shape(theirs)))
-        # A result that should be all zeros may hold the square of a rounding error.
-        allowed = tolerance * max(scale.max(initial=0), tolerance**2)
-        assert_allclose(ours, theirs, rtol=0, atol=allowed, err_msg=where)
-    else:
-        assert_array_equal(ours, theirs, strict=True, err_msg=where)
-
-
-@cache
-def solved_cases(name, dtype):
-    with threadpool_limits(1, "blas"):
-        return [(arguments, run(reference, name, arguments)) for arguments in CASES[name](dtype)]
 
 
 @pytest.mark.parametrize("dtype", TOLERANCES)

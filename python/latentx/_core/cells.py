@@ -12,9 +12,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import frames
+from .card import OnCard, refuse_cuda
 from .diagnosis import column_name
 from .estimator import Estimator
-from .inputs import column_labels, record_labels
+from .inputs import column_labels, record_labels, stand_in
 from .types import Array, Names
 
 
@@ -123,8 +124,12 @@ class Cells:
         ):
             if not reset:
                 check_is_fitted(estimator)
-            X = X if is_plain else as_table(X)
-            validate_data(estimator, X, reset=reset, skip_check_array=True)
+            if isinstance(X, OnCard):
+                validate_data(estimator, stand_in(X), reset=reset)
+            else:
+                refuse_cuda(X, estimator)
+                X = X if is_plain else as_table(X)
+                validate_data(estimator, X, reset=reset, skip_check_array=True)
         if reset:
             record_labels(estimator, X)
         self.source, self.shape = X, X.shape

@@ -44,7 +44,7 @@ def explain_not_finite(
     X: Table, *, allow_nan: bool = False, names: Names = None, called: str = "X"
 ) -> None:
     """Raise a ValueError that names the first infinity, or NaN, if X has any."""
-    step = max(1, _BLOCK // X.shape[1]) if isinstance(X, np.ndarray) else X.shape[0]
+    step = X.shape[0] if sparse.issparse(X) else max(1, _BLOCK // X.shape[1])
     for first in range(0, X.shape[0], step):
         block = X[first : first + step]
         values = (block := block.tocoo()).data if sparse.issparse(block) else block

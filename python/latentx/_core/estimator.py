@@ -6,6 +6,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sklearn.base import BaseEstimator
 
+from .backend import backend_name, lacking
+
 #: Raise this whenever the stored attributes change, and upgrade older states in `__setstate__`.
 FORMAT_VERSION = 2
 _FORMAT_KEY = "_latentx_format"
@@ -16,6 +18,7 @@ class Estimator(BaseEstimator):
 
     #: Whether a fit sets `_stream`, to what `partial_fit` goes on from or else to None.
     _KEEPS_STREAM = False
+    _runs_on_cuda = False
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), _FORMAT_KEY: FORMAT_VERSION}
@@ -49,6 +52,8 @@ def atomic(fit: Callable[Concatenate[E, P], R]) -> Callable[Concatenate[E, P], R
 
     @wraps(fit)
     def guarded(self: E, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        if not self._runs_on_cuda and backend_name() == "cuda":
+            raise lacking(type(self).__name__)
         before = vars(self).copy()
         try:
             return fit(self, *args, **kwargs)

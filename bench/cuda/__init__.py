@@ -1,0 +1,1 @@
+"""The cuda backend beside tensor code, on one card."""
