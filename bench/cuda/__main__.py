@@ -33,9 +33,8 @@ def measure(fit: fits.Fit, ceilings: Ceilings, alone: bool) -> str:
         tolerance = 1e-5 if fit.X.dtype == torch.float64 else 3e-2
         assert_allclose(means, theirs.cpu(), atol=tolerance, err_msg=name)
         step = (long - short) / (LONG - SHORT)
-        lines.append(
-            f"  {name}: {1e3 * step:.2f} ms, {step / each:.1f}×; {1e3 * long:.1f} ms, {long / whole:.1f}×"
-        )
+        ratios = f"{step / each:.1f}× and {long / whole:.1f}×"
+        lines.append(f"  {name}: {1e3 * step:.2f} ms and {1e3 * long:.1f} ms: {ratios}")
 
     times = kernel_seconds(partial(fit.ours, LONG))
     times.subtract(kernel_seconds(partial(fit.ours, SHORT)))

@@ -60,7 +60,9 @@ def gaussian(
         others["pomegranate"] = [partial(peers.pomegranate, X, k)]
         others["expanded"] = _settings(peers.expanded, X, k)
     each = n * k * (d * (d + 4) if kind == "full" else 4 * d)
-    work = dict.fromkeys(("whiten", "diagonal", "moments"), (each, dtype))
+    work = dict.fromkeys(
+        ("whiten", "diagonal", "expanded", "moments", "dense_moments"), (each, dtype)
+    )
     return Fit(X, ours, others, {**work, "narrow_pass": (2 * each, dtype)}, target)
 
 

@@ -18,9 +18,9 @@ def cuda(cupy):
         yield
 
 
-def on_cpu(call, *arguments):
-    with latentx.backend("native"):
-        return call(*arguments)
+def on_cpu(call, X, backend="native"):
+    with latentx.backend(backend):
+        return call(X)
 
 
 @may_not_converge
@@ -45,9 +45,11 @@ def test_clusters_far_apart_and_a_start_far_from_both(rng, dtype, gap, kind, d):
     X = (rng.normal(size=(2, 500, d)) + np.reshape([0, gap], (2, 1, 1))).astype(dtype)
     start = [np.full(d, -gap / 9), np.full(d, gap * 1.1)]
     fit = GaussianMixture(2, covariance_type=kind, means_init=start, init_params="k-means++")
-    ours, theirs = fit.fit(X.reshape(-1, d)), on_cpu(clone(fit).fit, X.reshape(-1, d))
+    ours, theirs = fit.fit(X.reshape(-1, d)), on_cpu(clone(fit).fit, X.reshape(-1, d), "reference")
     assert_allclose(ours.covariances_, theirs.covariances_, atol=1e-4)
-    assert_allclose(ours.score_samples(X[0]), on_cpu(ours.score_samples, X[0]), rtol=1e-5)
+    assert_allclose(
+        ours.score_samples(X[0]), on_cpu(ours.score_samples, X[0], "reference"), rtol=1e-5
+    )
 
 
 @may_not_converge

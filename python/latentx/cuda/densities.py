@@ -1,95 +1,55 @@
-"""A Gaussian mixture on the card, in the form that suits its shape."""
+"""The E-step of a Gaussian mixture, in the form that suits the model."""
 
-import math
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import Any
 
 import cupy
 import numpy as np
 from scipy.special import betaln, gammaln
 
-from .._core.types import Array, GaussianModel
+from .._core.types import Array
 from .holes import Filling
 from .launch import ceil_div, kernel, lanes_for, round_up
+from .model import HALF_LOG_2PI, Model, lossy, times
 from .moments import MomentSums
 from .panel import Outputs, Panel, Totals, even_group
-from .transfer import Parameters, Rows, padded, shaped
+from .transfer import Parameters, Rows, padded
 
-_HALF_LOG_2PI = math.log(2 * math.pi) / 2
 #: The registers that a lane of the narrow pass may give to its components, and its widest rows.
 _REGISTERS, _NARROW = 144, 8
-
-
-class Model(NamedTuple):
-    """Checked, and at the data's precision."""
-
-    kind: str
-    weights: Array
-    means: Array
-    #: Of shape (K, d, d), (1, d, d) if tied, or (K, d).
-    factors: Array
-    #: The log joint density at each mean.
-    offsets: Array
-    degrees: Array | None
-
-    @property
-    def is_matrix(self) -> bool:
-        return self.factors.ndim == 3
-
-
-def checked(model: GaussianModel, X: Array) -> Model:
-    kind, K, d = model[0], len(model[2]), X.shape[1]
-    means, weights = (
-        shaped(model[2], (K, d), "means_", X.dtype),
-        shaped(model[1], (K,), "weights_", X.dtype),
-    )
-    shape = {"full": (K, d, d), "tied": (d, d), "diag": (K, d), "spherical": (K,)}[kind]
-    factors = shaped(model[3], shape, "precisions_cholesky_", X.dtype)
-    if kind in ("full", "tied"):
-        factors = factors.reshape(-1, d, d)
-    else:
-        factors = np.broadcast_to(factors.reshape(K, -1), (K, d))
-    diagonals = factors.diagonal(0, 1, 2) if factors.ndim == 3 else factors
-    with np.errstate(divide="ignore", invalid="ignore"):
-        offsets = np.log(weights, dtype=np.float64) + np.log(diagonals, dtype=np.float64).sum(
-            axis=1
-        )
-    offsets += (
-        0 if model[4] is None else shaped(model[4], (K,), "log_factors")
-    ) - d * _HALF_LOG_2PI
-    degrees = None if model[5] is None else shaped(model[5], (K,), "degrees_of_freedom_")
-    return Model(kind, weights, means, factors, offsets, degrees)
+#: The blocks of columns that a warp whitens at once.
+_SPAN = 8
 
 
 class Density(ABC):
-    """`others` are more arrays for the card, in the data's type. They become part of `given`."""
+    """For one pass. With `negligible`, the responsibilities below that are not shares."""
 
     totals: Totals
-    filling: Filling | None = None
 
-    def __init__(self, model: Model, has_holes: bool, **others: Array | None) -> None:
-        self.model, self.has_holes, self.others = model, has_holes, others
+    def __init__(self, model: Model, has_holes: bool, negligible: Array | None = None) -> None:
+        self.model, self.has_holes, self.negligible = model, has_holes, negligible
         (self.K, self.d), self.dtype = model.means.shape, model.means.dtype
-        #: The bytes that it needs for each row of a chunk.
-        self.workspace = float(self.dtype.itemsize * (self.K + 0.25))
+
+    @property
+    def workspace(self) -> float:
+        """The bytes that it needs for each row of a chunk."""
+        return self.dtype.itemsize * (self.K + 0.25)
 
     @abstractmethod
     def start(self, n_rows: int) -> None:
         """Go up to the card, for chunks of so many rows."""
 
     @abstractmethod
-    def run(self, rows: Rows, outputs: Outputs, sums: MomentSums | None = None) -> None:
-        """Meet the goal for a chunk, and add its moments to `sums`."""
+    def run(self, rows: Rows, outputs: Outputs) -> None:
+        """Meet the goal for a chunk."""
 
-    def _upload(self, width: int, factors: Array, **more: Array | None) -> None:
-        model, dtype = self.model, self.dtype
+    def _upload(self, **arrays: Array | None) -> None:
+        degrees = self.model.degrees
         self.given = Parameters(
-            means=(padded(model.means, width), dtype),
-            factors=(factors, dtype),
-            offsets=(model.offsets, dtype),
-            degrees=(model.degrees, np.float64),
-            tails=(None if model.degrees is None else _tails(model.degrees, self.d), np.float64),
-            **{name: (values, dtype) for name, values in {**self.others, **more}.items()},
+            degrees=(degrees, np.float64),
+            tails=(None if degrees is None else _tails(degrees, self.d), np.float64),
+            negligible=(self.negligible, self.dtype),
+            **{name: (values, self.dtype) for name, values in arrays.items()},
         )
 
     def _struct(self, factors: Any, width: int, step: int) -> tuple[Any, ...]:
@@ -104,7 +64,7 @@ def _tails(degrees: Array, d: int) -> Array:
 
 
 class Narrow(Density):
-    """So small that a warp holds it in registers, with its moments about the means."""
+    """So small that a warp holds it in registers, together with its moments about the means."""
 
     @staticmethod
     def most_owned(model: Model) -> int:
@@ -112,46 +72,32 @@ class Narrow(Density):
         numbers = 3 * d + 4 + (d * (d + 1) if model.is_matrix else 2 * d)
         return 4 * _REGISTERS // (numbers * model.means.itemsize) * (d <= _NARROW)
 
-    def __init__(self, model: Model, has_holes: bool, **others: Array | None) -> None:
-        super().__init__(model, has_holes, **others)
-        self.workspace = 0
+    @property
+    def workspace(self) -> float:
+        return 0
 
     def start(self, n_rows: int) -> None:
-        self._upload(self.d, self.model.factors)
-        self.team = lanes_for(ceil_div(self.K, self.most_owned(self.model)))
-        self.kernel = kernel(
-            "narrow",
-            "narrow_pass",
-            self.dtype,
-            WIDTH=self.d,
-            MATRIX=self.model.is_matrix,
-            TEAM=self.team,
-            OWNED=ceil_div(self.K, self.team),
-            SUMS="negligible" in self.others,
-        )
-        self.n_warps = min(self.kernel.wave, ceil_div(n_rows * self.team, 256))
-        self.totals = Totals(self.n_warps)
+        model, has_sums = self.model, self.negligible is not None
+        self._upload(means=model.means, factors=model.factors, offsets=model.offsets)
+        team = lanes_for(ceil_div(self.K, self.most_owned(model)))
+        shape = {"WIDTH": self.d, "MATRIX": model.is_matrix, "OWNED": ceil_div(self.K, team)}
+        self.kernel = kernel("narrow", "narrow_pass", self.dtype, TEAM=team, SUMS=has_sums, **shape)
+        self.n_warps = min(self.kernel.wave, ceil_div(n_rows * team, 256))
+        self.totals, self.sums = Totals(self.n_warps), MomentSums(model.kind, model.means)
+        if has_sums:
+            self.sums.reserve(self.n_warps)
 
-    def run(self, rows: Rows, outputs: Outputs, sums: MomentSums | None = None) -> None:
-        if sums:
-            sums.reserve(self.n_warps)
+    def run(self, rows: Rows, outputs: Outputs) -> None:
         model = self._struct(self.given.factors, self.d, self.model.factors[0].size)
         per_warp = round_up(ceil_div(rows.n, self.n_warps), 32)
         out = self.totals.struct(outputs, self.n_warps)
-        self.kernel.warps(self.n_warps, rows, model, self.K, per_warp, out, sums and sums.parts)
+        self.kernel.warps(self.n_warps, rows, model, self.K, per_warp, out, self.sums.parts)
 
 
 class OnPanel(Density):
     def start(self, n_rows: int) -> None:
         self.panel = Panel(self.K, n_rows, self.dtype)
         self.totals = self.panel.totals
-
-    def shares(self) -> tuple[Any, ...]:
-        return self.panel.cells, self.panel.step, None, None
-
-    @abstractmethod
-    def expected(self) -> tuple[Any, ...]:
-        """As `Rows`: what each component expects in the holes of the last chunk."""
 
 
 def cells_for(d: int, dtype: np.dtype[Any]) -> int:
@@ -162,83 +108,110 @@ def cells_for(d: int, dtype: np.dtype[Any]) -> int:
 class Diagonal(OnPanel):
     def start(self, n_rows: int) -> None:
         super().start(n_rows)
-        self.cells, scales, holes = cells_for(self.d, self.dtype), self.model.factors, {}
-        self.width = round_up(self.d, 4 * self.cells)
-        if self.has_holes:
-            logs = np.log(scales, dtype=np.float64)
-            holes = {
-                "absences": padded(_HALF_LOG_2PI - logs, self.width),
-                "fills": self.model.means,
-                "variances": np.exp(-2 * logs),
-            }
-        nothing = dict.fromkeys(("absences", "fills", "variances"))
-        self._upload(self.width, padded(scales, self.width), **{**nothing, **holes})
-
-    def run(self, rows: Rows, outputs: Outputs, sums: MomentSums | None = None) -> None:
-        given, group = self.given, even_group(self.K, 4 if self.has_holes else 8)
-        diagonal = kernel(
-            "diagonal",
-            "diagonal",
-            self.dtype,
-            ALIGNED=rows.is_aligned,
-            CELLS=self.cells,
-            GROUP=group,
-            HOLES=self.has_holes,
+        model, self.cells = self.model, cells_for(self.d, self.dtype)
+        self.width = width = round_up(self.d, 4 * self.cells)
+        self._upload(
+            means=padded(model.means, width),
+            factors=padded(model.factors, width),
+            offsets=model.offsets,
+            absences=padded(HALF_LOG_2PI - np.log(model.factors), width)
+            if self.has_holes
+            else None,
         )
+
+    def run(self, rows: Rows, outputs: Outputs) -> None:
+        given, group = self.given, even_group(self.K, 4 if self.has_holes else 8)
+        shape = {"CELLS": self.cells, "GROUP": group, "HOLES": self.has_holes}
+        diagonal = kernel("diagonal", "diagonal", self.dtype, ALIGNED=rows.is_aligned, **shape)
         model = self._struct(given.factors, self.width, self.width)
         self.panel.fill(diagonal, (rows, model, given.absences), rows.n, outputs, group=group)
-        if sums:
-            sums.add(rows, self.shares(), (given.fills, given.variances))
-
-    def expected(self) -> tuple[Any, ...]:
-        return self.given.fills, 1, self.d, 0, 1, self.d
+        #: As `Rows`: what each component expects in the holes of that chunk.
+        self.expected = given.means, 1, self.d, 0, 1, self.width
 
 
 class Full(OnPanel):
-    def __init__(self, model: Model, has_holes: bool, **others: Array | None) -> None:
-        super().__init__(model, has_holes, **others)
-        self.workspace *= 1 + has_holes * self.d
+    @property
+    def workspace(self) -> float:
+        return super().workspace * (1 + self.has_holes * self.d)
 
     def start(self, n_rows: int) -> None:
         super().start(n_rows)
-        factors, self.n_blocks = self.model.factors, ceil_div(self.d, 8)
-        self._upload(8 * self.n_blocks, factors)
-        count = len(factors) * self.n_blocks**2
+        model, self.n_blocks = self.model, ceil_div(self.d, 8)
+        means = padded(model.means, 8 * self.n_blocks)
+        self._upload(means=means, factors=model.factors, offsets=model.offsets)
+        count = len(model.factors) * self.n_blocks**2
         self.blocks = cupy.empty(512 * count, np.uint8)
-        self.constants = {"SPAN": min(self.n_blocks, 8), "ONE_SPAN": self.n_blocks <= 8}
-        self.constants["HELD"] = self.n_blocks * self.dtype.itemsize <= 32
-        self.arranged = False
-        self.filling = Filling(self.model.means, factors, self.panel) if self.has_holes else None
-
-    def run(self, rows: Rows, outputs: Outputs, sums: MomentSums | None = None) -> None:
-        self.rows = rows = self.filling.fill(rows) if self.filling else rows
-        constants = {**self.constants, "ALIGNED": rows.is_aligned}
-        if not self.arranged:
-            count, self.arranged = len(self.model.factors), True
-            kernel("whiten", "arrange_factors", self.dtype, **constants).warps(
-                count * self.n_blocks**2,
-                self.given.factors,
-                count,
-                self.d,
-                self.n_blocks,
-                self.blocks,
-            )
-        model = self._struct(self.blocks, 8 * self.n_blocks, self.n_blocks**2)
-        whiten = kernel("whiten", "whiten", self.dtype, **constants)
-        self.panel.fill(
-            whiten, (rows, model, self.filling and self.filling.counts), rows.n, outputs
+        kernel("arrange", "arrange_factors", self.dtype).warps(
+            count, self.given.factors, len(model.factors), self.d, self.n_blocks, self.blocks
         )
-        if sums:
-            sums.add(rows, self.shares())
-            if self.filling:
-                self.filling.add_covariances()
+        self.filling = Filling(model, self.panel) if self.has_holes else None
 
-    def expected(self) -> tuple[Any, ...]:
-        return self.rows
+    def run(self, rows: Rows, outputs: Outputs) -> None:
+        self.expected = rows = self.filling.fill(rows) if self.filling else rows
+        whiten = kernel(
+            "whiten",
+            "whiten",
+            self.dtype,
+            ALIGNED=rows.is_aligned,
+            SPAN=min(self.n_blocks, _SPAN),
+            ONE_SPAN=self.n_blocks <= _SPAN,
+            HELD=self.n_blocks <= min(32 // self.dtype.itemsize, _SPAN),
+        )
+        model = self._struct(self.blocks, 8 * self.n_blocks, self.n_blocks**2)
+        holes = self.filling and self.filling.counts
+        self.panel.fill(whiten, (rows, model, holes), rows.n, outputs)
 
 
-def density_of(model: Model, has_holes: bool, **others: Array | None) -> Density:
-    is_plain = not has_holes and model.degrees is None and "moved" not in others
-    if is_plain and len(model.means) <= 32 * Narrow.most_owned(model):
-        return Narrow(model, has_holes, **others)
-    return (Full if model.is_matrix else Diagonal)(model, has_holes, **others)
+class Expanded(OnPanel):
+    """Diagonal or tied components that lie close, with their squares multiplied out."""
+
+    @staticmethod
+    def suits(model: Model) -> bool:
+        if model.kind == "full" or len(model.means) < (2 if model.is_matrix else 8):
+            return False
+        # The terms are larger than the squared distance that they add up to by this factor.
+        return np.square(model.whitened).mean(axis=1).max() * lossy(model.means.dtype) < 0.5
+
+    @property
+    def workspace(self) -> float:
+        return super().workspace + 3 * self.dtype.itemsize * self.model.is_matrix
+
+    def start(self, n_rows: int) -> None:
+        super().start(n_rows)
+        model, width, z = self.model, round_up(self.d, 8), self.model.whitened
+        self.shared = self.centred = None
+        if model.is_matrix:
+            powers = [times(z, np.triu(model.factors[0]).T)]
+            one = Model("tied", model.weights[:1], model.origin[None], model.factors, np.zeros(1))
+            self.centred, self.shared = Full(one, False), cupy.empty(n_rows, self.dtype)
+            self.centred.start(n_rows)
+        else:
+            powers = [z * model.factors, np.square(model.factors, dtype=np.float64) / -2]
+        self.span = even_group(ceil_div(self.K, 8), 32 // self.dtype.itemsize)
+        terms = np.zeros((len(powers), round_up(self.K, 8 * self.span), width), self.dtype)
+        terms[:, : self.K, : self.d] = powers
+        self._upload(
+            origin=padded(model.origin, width),
+            blocks=terms.reshape(len(powers), -1, 8, width // 8, 8).transpose(1, 3, 0, 2, 4),
+            offsets=model.offsets - np.einsum("kj,kj->k", z, z) / 2,
+        )
+
+    def run(self, rows: Rows, outputs: Outputs) -> None:
+        if self.centred:
+            self.centred.run(rows, Outputs("log_densities", self.shared))
+        shape = {"SPAN": self.span, "POWERS": 2 - self.model.is_matrix}
+        expanded = kernel("expanded", "expanded", self.dtype, ALIGNED=rows.is_aligned, **shape)
+        terms = self.given.origin, self.given.blocks, self.given.offsets, self.shared
+        self.panel.fill(expanded, (rows, terms), rows.n, outputs, group=8 * self.span)
+
+
+def density_of(
+    model: Model, has_holes: bool, negligible: Array | None = None, on_panel: bool = False
+) -> Density:
+    form: type[Density] = Full if model.is_matrix else Diagonal
+    if not has_holes and model.degrees is None:
+        if not on_panel and len(model.means) <= 32 * Narrow.most_owned(model):
+            form = Narrow
+        elif Expanded.suits(model):
+            form = Expanded
+    return form(model, has_holes, negligible)

@@ -28,7 +28,7 @@ def memory_errors_explained() -> Iterator[None]:
 
 
 def call(method: Callable[..., Any], estimator: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
-    """On the card that holds X. An array that the method returns is of X's library, on that card."""
+    """On the card that holds X. An array comes back there, and of X's library."""
     with cupy.cuda.Device(X.__dlpack_device__()[1]), backend("cuda"):
         shared = {name: _shared(value) for name, value in kwargs.items()}
         result = method(estimator, _shared(X), *map(_shared, args), **shared)

@@ -1,4 +1,4 @@
-"""Rows with NaN in them under full covariances: each component gets a copy with its holes filled."""
+"""Holes under full covariances: each component gets a copy of the rows with them filled."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 from .._core.extension import native
 from .._core.types import Array
 from .launch import kernel
+from .model import Model
 from .panel import Panel
 from .transfer import PARTS_BYTES, Chunks, Parameters, Rows, download, empty_beside, rows_of
 
@@ -21,9 +22,10 @@ def hole_patterns(X: Array) -> Array:
 
 
 class Filling:
-    """For the chunks of one pass. `factors` are (K, d, d), or (1, d, d) if they are tied."""
+    """For the chunks of one pass."""
 
-    def __init__(self, means: Array, factors: Array, panel: Panel) -> None:
+    def __init__(self, model: Model, panel: Panel) -> None:
+        means, factors = model.means, model.factors
         self.panel, self.dtype, (K, d) = panel, means.dtype, means.shape
         self.factors = factors.astype(np.float64)
         precisions = native.factor_products(self.factors)
@@ -44,7 +46,9 @@ class Filling:
             self.scratch = cupy.empty(max(each * n_threads, int(PARTS_BYTES / 8)))
         self.rows, self.n_threads, given = rows, n_threads, self.given
         self.job = given.means, given.precisions, self.precision_step, self.scratch, n_threads, most
-        copies = Rows(self.copies, rows.n, rows.d, rows.d, 1, self.panel.step * rows.d)
+        self.filled = copies = Rows(
+            self.copies, rows.n, rows.d, rows.d, 1, self.panel.step * rows.d
+        )
         self._kernel("fill_holes").threads(
             n_threads, rows, self.job, copies, self.panel.struct(rows.n)
         )

@@ -102,7 +102,7 @@ class _Centers:
 
 
 def _losses(drifts: Array) -> Array:
-    """By label + 1: a margin shrinks by its own centre's drift plus the largest other, rounded up."""
+    """By label + 1, and rounded up: the drift of a row's own centre plus the largest other."""
     fastest, losses = drifts.argmax(), np.empty(len(drifts) + 1)
     losses[0], losses[1:] = np.inf, drifts + drifts[fastest]
     losses[1 + fastest] = drifts[fastest] + np.sort(drifts)[-2:][0]

@@ -97,7 +97,9 @@ class _Slots:
 
     def __init__(self, radices: Array, starts: Array, offsets: Array) -> None:
         sizes = [int(radices[first:end].prod()) for first, end in pairwise(starts)]
-        codes, groups, bits, levels, firsts = np.arange(max(sizes)), [], [], [], []
+        codes, levels, firsts = np.arange(max(sizes)), [], []
+        groups: list[int] = []
+        bits: list[Array] = []
         for group, (first, end) in enumerate(pairwise(starts)):
             digits = np.unravel_index(codes % sizes[group], radices[first:end], "F")
             for j in range(first, end):

@@ -58,7 +58,7 @@ class Kernel:
         self.wave: int = card["MultiProcessorCount"] * blocks * WARPS
 
     def warps(self, count: int, *arguments: Any) -> None:
-        """Every argument has 8 bytes, but for a tuple, which is a struct of integers and pointers."""
+        """An argument has 8 bytes. A tuple is a struct of such integers and pointers."""
         blocks = ceil_div(count, WARPS)
         self._function((blocks,), (32 * WARPS,), tuple(map(_argument, arguments)))
 

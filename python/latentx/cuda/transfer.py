@@ -143,7 +143,7 @@ class Chunks:
                 ),
             ]
             for part, piece in list(zip(parts, pieces, strict=True))[self._n_inputs :]:
-                if part is not piece:
+                if isinstance(part, np.ndarray):
                     part[...] = download(piece)
 
 

@@ -1,13 +1,8 @@
 // Σ r, Σ r e and Σ r e eᵀ, or only its diagonal, with e = x − centre. A warp takes one component,
 // one slice of the rows and one block of the matrix, and visits only the rows that have a share.
-// A block has 8 × OWNED features on a side: OWNED for each quad, whose places are four rows.
+#include "features.cuh"
 #include "product.cuh"
 #include "queue.cuh"
-#include "rows.cuh"
-
-constexpr int kSide = 8 * OWNED, kCells = OWNED % 4 == 0 && sizeof(T) == 4 ? 4 : OWNED % 2 ? 1 : 2;
-// A float32 sum takes about this many rows.
-constexpr int kRun = 4096;
 
 // Either a panel, or the rows' labels and weights; with no labels, one component has them all.
 struct Shares {
@@ -30,10 +25,6 @@ struct alignas(2 * sizeof(T)) Entry {
   T share;
   int row;
 };
-
-INLINE int feature(int block, int v, int quad) {
-  return block * kSide + v / kCells * 8 * kCells + quad * kCells + v % kCells;
-}
 
 // Eight rows: two for each place.
 template <int N>
@@ -58,12 +49,8 @@ INLINE void add_block(const Rows& X, const Shares& shares, const Job& job, Index
       const int at = first + place() + 4 * h;
       const Entry entry = queue[min(at, queue.size() - 1)];
       step.shares[h] = at < queue.size() ? entry.share : 0;
-      UNROLL for (int e = 0; e < N * OWNED; e += kCells) {
-        const auto cells = X.read<kCells>(values + entry.row * X.row_step,
-                                          feature(blocks[e / OWNED], e % OWNED, quad()));
-        UNROLL for (int v = 0; v < kCells; ++v)
-          step.cells[e / OWNED][h][e % OWNED + v] = cells[v];
-      }
+      UNROLL for (int b = 0; b < N; ++b)
+        read_features(X, values + entry.row * X.row_step, blocks[b], step.cells[b][h]);
     }
     return step;
   };

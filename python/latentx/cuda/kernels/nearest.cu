@@ -5,8 +5,6 @@
 #include "queue.cuh"
 #include "rows.cuh"
 
-using Block = Fragment<float, 2>[32];
-
 struct Centers {
   const double* points;
   Index count, n_blocks;
@@ -14,7 +12,7 @@ struct Centers {
   const T* origin;
   const double* scale;
   // −c, by block of centres and block of features; and the least that |c|² / 2 can be.
-  Block* blocks;
+  Block<float>* blocks;
   float* halves;
   // The centres by feature.
   double* transposed;
@@ -126,7 +124,7 @@ KERNEL nearest(Rows X, Centers centers, Labels out, Index per_warp) {
           ranks[e / 8][e / 4 % 2][e % 4] = centers.halves[first + e / 8 * 8 + 2 * place() + e % 2];
         UNROLL for (int r = 0; r < 4; ++r)
           norms[r] = 0;
-        const Block* const blocks = centers.blocks + Index(first / 8) * n_blocks;
+        const Block<float>* const blocks = centers.blocks + Index(first / 8) * n_blocks;
 #pragma unroll 2
         for (int block = 0; block < n_blocks; ++block) {
           const Vector<2> origin = vector_at<2>(centers.origin + 8 * block + 2 * place());

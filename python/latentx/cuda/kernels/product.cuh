@@ -18,6 +18,10 @@ struct alignas(16) Fragment<float, N> {
   }
 };
 
+// A right factor, 8 × 8, in the order of the lanes.
+template <class V>
+using Block = Fragment<V, 2>[32];
+
 // Its sums are cut, so that their error grows with the number of terms.
 INLINE void add_cut_product(float (&c)[4], const Fragment<float, 4>& a,
                             const Fragment<float, 2>& b) {

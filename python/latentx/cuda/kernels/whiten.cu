@@ -4,19 +4,6 @@
 #include "gaussians.cuh"
 #include "product.cuh"
 
-using Block = Fragment<T, 2>[32];
-
-// Puts each block of U in the order in which lanes read it. Place p has features 2p and 2p + 1.
-KERNEL arrange_factors(const T* factors, Index count, Index d, Index n_blocks, Block* blocks) {
-  const Index at = warp_index(), k = at / (n_blocks * n_blocks);
-  const Index i = at / n_blocks % n_blocks * 8 + 2 * place(), j = at % n_blocks * 8 + quad();
-  if (k >= count || i / 8 > j / 8) return;
-  Fragment<T, 2> entries;
-  UNROLL for (int v = 0; v < 2; ++v)
-    entries.set(v, i + v <= j && j < d ? factors[(k * d + i + v) * d + j] : 0);
-  blocks[at][lane()] = entries;
-}
-
 // `holes` counts those of each row, and the panel then holds their terms of the log density.
 KERNEL whiten(Rows X, Gaussians model, const int* holes, Panel panel, Index per_warp, Outputs out) {
   const Portion portion(panel, 32, per_warp);
@@ -34,7 +21,7 @@ KERNEL whiten(Rows X, Gaussians model, const int* holes, Panel panel, Index per_
         read(block, held[block]);
     }
     const T* const mean = model.means + k * model.width + 2 * place();
-    const Block* const U = static_cast<const Block*>(model.factors) + k * model.factor_step;
+    const auto* const U = static_cast<const Block<T>*>(model.factors) + k * model.factor_step;
     T squares[4] = {};
 
     // The span that is short, if there is one, comes first, where it wastes nothing.
