@@ -52,9 +52,9 @@ class Density(ABC):
             **{name: (values, self.dtype) for name, values in arrays.items()},
         )
 
-    def _struct(self, factors: Any, width: int, step: int) -> tuple[Any, ...]:
+    def _struct(self, factors: Any, step: int) -> tuple[Any, ...]:
         given, step = self.given, step * (self.model.kind != "tied")
-        return given.means, factors, width, step, given.offsets, given.degrees, given.tails
+        return given.means, factors, step, given.offsets, given.degrees, given.tails
 
 
 def _tails(degrees: Array, d: int) -> Array:
@@ -77,27 +77,33 @@ class Narrow(Density):
         return 0
 
     def start(self, n_rows: int) -> None:
-        model, has_sums = self.model, self.negligible is not None
+        model = self.model
         self._upload(means=model.means, factors=model.factors, offsets=model.offsets)
-        team = lanes_for(ceil_div(self.K, self.most_owned(model)))
-        shape = {"WIDTH": self.d, "MATRIX": model.is_matrix, "OWNED": ceil_div(self.K, team)}
-        self.kernel = kernel("narrow", "narrow_pass", self.dtype, TEAM=team, SUMS=has_sums, **shape)
-        self.n_warps = min(self.kernel.wave, ceil_div(n_rows * team, 256))
-        self.totals, self.sums = Totals(self.n_warps), MomentSums(model.kind, model.means)
-        if has_sums:
-            self.sums.reserve(self.n_warps)
+        self.sums, self.n_warps = MomentSums(model.kind, model.means), 0
 
     def run(self, rows: Rows, outputs: Outputs) -> None:
-        model = self._struct(self.given.factors, self.d, self.model.factors[0].size)
+        team, has_sums = (
+            lanes_for(ceil_div(self.K, self.most_owned(self.model))),
+            outputs.goal == "shares",
+        )
+        shape = {"MATRIX": self.model.is_matrix, "TEAM": team, "OWNED": ceil_div(self.K, team)}
+        narrow = rows.kernel("narrow", "narrow_pass", SUMS=has_sums, STUDENT=False, **shape)
+        if not self.n_warps:
+            self.n_warps = min(narrow.wave, ceil_div(rows.n * team, 256))
+            self.totals = Totals(self.n_warps)
+        if has_sums:
+            self.sums.reserve(self.n_warps)
+        model = self._struct(self.given.factors, self.model.factors[0].size)
         per_warp = round_up(ceil_div(rows.n, self.n_warps), 32)
         out = self.totals.struct(outputs, self.n_warps)
-        self.kernel.warps(self.n_warps, rows, model, self.K, per_warp, out, self.sums.parts)
+        narrow.warps(self.n_warps, rows, model, self.K, per_warp, out, self.sums.parts)
 
 
 class OnPanel(Density):
     def start(self, n_rows: int) -> None:
         self.panel = Panel(self.K, n_rows, self.dtype)
         self.totals = self.panel.totals
+        self.options = {"HOLES": self.has_holes, "STUDENT": self.model.degrees is not None}
 
 
 def cells_for(d: int, dtype: np.dtype[Any]) -> int:
@@ -121,12 +127,12 @@ class Diagonal(OnPanel):
 
     def run(self, rows: Rows, outputs: Outputs) -> None:
         given, group = self.given, even_group(self.K, 4 if self.has_holes else 8)
-        shape = {"CELLS": self.cells, "GROUP": group, "HOLES": self.has_holes}
-        diagonal = kernel("diagonal", "diagonal", self.dtype, ALIGNED=rows.is_aligned, **shape)
-        model = self._struct(given.factors, self.width, self.width)
+        shape = {"CELLS": self.cells, "GROUP": group, **self.options}
+        diagonal = rows.kernel("diagonal", "diagonal", **shape)
+        model = self._struct(given.factors, self.width)
         self.panel.fill(diagonal, (rows, model, given.absences), rows.n, outputs, group=group)
         #: As `Rows`: what each component expects in the holes of that chunk.
-        self.expected = given.means, 1, self.d, 0, 1, self.width
+        self.expected = given.means, 1, 0, 1, self.width
 
 
 class Full(OnPanel):
@@ -148,16 +154,8 @@ class Full(OnPanel):
 
     def run(self, rows: Rows, outputs: Outputs) -> None:
         self.expected = rows = self.filling.fill(rows) if self.filling else rows
-        whiten = kernel(
-            "whiten",
-            "whiten",
-            self.dtype,
-            ALIGNED=rows.is_aligned,
-            SPAN=min(self.n_blocks, _SPAN),
-            ONE_SPAN=self.n_blocks <= _SPAN,
-            HELD=self.n_blocks <= min(32 // self.dtype.itemsize, _SPAN),
-        )
-        model = self._struct(self.blocks, 8 * self.n_blocks, self.n_blocks**2)
+        whiten = rows.kernel("whiten", "whiten", SPAN=_SPAN, **self.options)
+        model = self._struct(self.blocks, self.n_blocks**2)
         holes = self.filling and self.filling.counts
         self.panel.fill(whiten, (rows, model, holes), rows.n, outputs)
 
@@ -200,7 +198,7 @@ class Expanded(OnPanel):
         if self.centred:
             self.centred.run(rows, Outputs("log_densities", self.shared))
         shape = {"SPAN": self.span, "POWERS": 2 - self.model.is_matrix}
-        expanded = kernel("expanded", "expanded", self.dtype, ALIGNED=rows.is_aligned, **shape)
+        expanded = rows.kernel("expanded", "expanded", **shape)
         terms = self.given.origin, self.given.blocks, self.given.offsets, self.shared
         self.panel.fill(expanded, (rows, terms), rows.n, outputs, group=8 * self.span)
 

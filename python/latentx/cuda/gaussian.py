@@ -9,7 +9,7 @@ from .._core.backend import lacking
 from .._core.inputs import total_weight
 from .._core.types import Array, GaussianModel, Moments
 from .densities import Density, Diagonal, Full, Narrow, OnPanel, density_of
-from .launch import kernel
+from .launch import round_up
 from .model import Model, checked
 from .moments import Found, MomentSums, Shares, sums_for
 from .panel import Outputs, scores_beside
@@ -98,7 +98,7 @@ def _statistics(
         rows = rows_of(cells)
         density.run(rows, Outputs("shares", None, weights, known, density.given.negligible))
         if isinstance(density, OnPanel):
-            shares = Shares(density.panel.cells, density.panel.step, None, weights)
+            shares = Shares(density.panel.cells, None, weights)
             sums.add(filling.filled if filling else rows, shares)
         if filling:
             filling.add_covariances()
@@ -112,7 +112,7 @@ def gaussian_impute(X: Array, model: GaussianModel) -> Array:
     density = (Full if own.is_matrix else Diagonal)(own, True, 0 * own.weights)
     for _, cells, out in _started(density, X, outputs=[filled]):
         density.run(rows := rows_of(cells), Outputs("shares", negligible=density.given.negligible))
-        kernel("holes", "impute", X.dtype).threads(
+        rows.kernel("holes", "impute").threads(
             out.size, rows, density.expected, density.panel.struct(rows.n), out
         )
     density.totals.total()
@@ -142,11 +142,12 @@ def _moments(
 
     def about(points: Array) -> Found:
         sums = MomentSums(kind, shaped(points, (K, X.shape[1]), "centers", X.dtype))
-        for _, cells, scales, own in Chunks([X, weights, memberships], workspace=is_soft * 16 * K):
+        for _, cells, scales, own in Chunks([X, weights, memberships], workspace=is_soft * 24 * K):
             shares = Shares(labels=own, weights=scales)
             if is_soft:
-                panel = cupy.ascontiguousarray(own.T if scales is None else own.T * scales, X.dtype)
-                shares = Shares(panel, len(cells))
+                by_row = cupy.zeros((round_up(len(cells), 32), K), X.dtype)
+                by_row[: len(cells)] = own if scales is None else own * scales[:, None]
+                shares = Shares(by_row.reshape(-1, 32, K).transpose(0, 2, 1).copy())
             sums.add(rows_of(cells), shares)
         return sums.finish()
 

@@ -7,7 +7,7 @@ import cupy
 import numpy as np
 
 from .._core.types import Array, Tally
-from .launch import ceil_div, kernel, lanes_for, round_up
+from .launch import ceil_div, lanes_for, round_up
 from .panel import N_TOTALS, add_parts, even_group, slices_for
 from .transfer import (
     Chunks,
@@ -48,9 +48,8 @@ class _Centers:
         self.arranged: Any = None
         self.parts: Any = None
 
-    def label(self, rows: Rows, labels: Any, previous: Any = None, margins: Any = None) -> None:
+    def label(self, rows: Rows, labels: Any, margins: Any = None) -> None:
         span, n_blocks, given = even_group(ceil_div(self.K, 8), 8), ceil_div(self.d, 8), self.given
-        constants = {"ALIGNED": rows.is_aligned, "SPAN": span}
         if self.arranged is None:
             count = round_up(self.K, 8 * span)
             blocks, halves = (
@@ -58,18 +57,18 @@ class _Centers:
                 cupy.empty(count, np.float32),
             )
             room = blocks, halves, cupy.empty(self.K * self.d)
-            self.arranged = given.points, self.K, n_blocks, given.origin, given.scale, *room
-            kernel("nearest", "arrange_centers", self.dtype, **constants).warps(
-                count // 8, self.arranged, self.d, count
+            self.arranged = given.points, self.K, given.origin, given.scale, *room
+            rows.kernel("nearest", "arrange_centers", SPAN=span).warps(
+                count // 8, self.arranged, count
             )
-        nearest = kernel("nearest", "nearest", self.dtype, **constants)
+        nearest = rows.kernel("nearest", "nearest", SPAN=span)
         per_warp = round_up(ceil_div(rows.n, 4 * nearest.wave), 32)
-        out = labels, previous, margins, given.losses, self.result.data.ptr + 8 * N_TOTALS
+        out = labels, margins, given.losses, self.result.data.ptr + 8 * N_TOTALS
         nearest.warps(ceil_div(rows.n, per_warp), rows, self.arranged, out, per_warp)
 
     def add(self, rows: Rows, weights: Any, labels: Any, previous: Any = None) -> None:
         width = lanes_for(self.d)
-        tally = kernel("tally", "tally", self.dtype, WIDTH=width)
+        tally = rows.kernel("tally", "tally", LANES=width)
         warps_each = ceil_div(self.K, _CLUSTERS) * ceil_div(self.d, width)
         if self.parts is None:
             n_slices = slices_for(tally.wave, warps_each, rows.n, 8 * self.size)
@@ -119,10 +118,10 @@ def kmeans_assign(
     drifts: Array,
 ) -> Tally:
     own = _Centers(X, centers, shaped(drifts, (len(centers),), "drifts"))
-    chunks = Chunks([X, sample_weight], updated=[labels, margins], workspace=4)
-    previous = cupy.empty(chunks.size, np.int32)
+    chunks = Chunks([X, sample_weight], updated=[labels, margins], workspace=8)
     for _, cells, weights, found, leads in chunks:
-        own.label(rows := rows_of(cells), found, previous, leads)
+        previous = found.copy()
+        own.label(rows := rows_of(cells), found, leads)
         own.add(rows, weights, found, previous)
     return own.finish()
 

@@ -41,7 +41,15 @@ def pack_answers(
     pack = kernel("answers", "pack_answers", CELL=C_TYPES[X.dtype.char], CODE=C_TYPES[code.char])
     for first, cells, out in Chunks([X], outputs=[codes.T]):
         n_warps = ceil_div(len(cells), 32) * ceil_div(n_groups, 4)
-        pack.warps(n_warps, rows_of(cells)[:5], book, out, rows_of(out).column_step, first, bad)
+        pack.warps(
+            n_warps,
+            (cells, len(cells), X.shape[1], *rows_of(cells)[2:4]),
+            book,
+            out,
+            rows_of(out).column_step,
+            first,
+            bad,
+        )
     fault = int(download(bad)[0])
     return (codes, -1) if fault == _NO_FAULT else (None, fault)
 

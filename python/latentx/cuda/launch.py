@@ -89,7 +89,7 @@ def _kernel(card: int, file: str, name: str, dtype: Any, *constants: tuple[str, 
             "The cuda backend needs a card of compute capability 8.0 or later, but this one has "
             f"{capability[:-1]}.{capability[-1]}."
         )
-    known = {"REAL": C_TYPES[np.dtype(dtype).char], "WARPS": WARPS, "ALIGNED": 0, **dict(constants)}
+    known = {"REAL": C_TYPES[np.dtype(dtype).char], "WARPS": WARPS, **dict(constants)}
     defines = "".join(
         f"#define {key} {v if isinstance(v, str) else int(v)}\n" for key, v in known.items()
     )

@@ -21,10 +21,9 @@ class Found(NamedTuple):
 
 
 class Shares(NamedTuple):
-    """A panel's cells and step; or else labels (none for one component) and weights."""
+    """A panel's cells; or else labels (none for one component) and weights."""
 
     cells: Any = None
-    step: int = 0
     labels: Any = None
     weights: Any = None
 
@@ -68,15 +67,13 @@ class MomentSums:
         else:
             owned = next((n for n in (1, 2, 4) if d <= 8 * n), 32 // self.dtype.itemsize)
         side = ceil_div(d, 8 * owned)
-        moments = kernel(
+        moments = rows.kernel(
             "moments",
             "moments",
-            self.dtype,
-            ALIGNED=rows.is_aligned,
             MATRIX=self.is_matrix,
             HOLES=self.holes is not None,
             OWNED=owned,
-            ONE_BLOCK=side == 1 and self.is_matrix,
+            PANEL=shares.cells is not None,
         )
         warps_each = self.K * (side * (side + 1) // 2 if self.is_matrix else side)
         n_slices = self.reserve(slices_for(moments.wave, warps_each, rows.n, 8 * self.size))
@@ -125,14 +122,13 @@ class DenseSums(MomentSums):
         super().__init__(kind, np.broadcast_to(model.origin, model.means.shape))
 
     def add(self, rows: Rows, shares: Shares) -> None:
-        bands, owned = 1 + (self.K > 16), 2 if self.d <= 16 else 4
+        owned = 2 if self.d <= 16 else 4
+        bands = 1 + (self.K > 16 and owned * self.n_powers * self.dtype.itemsize <= 32)
         shape = {"BANDS": bands, "OWNED": owned, "POWERS": self.n_powers}
-        dense = kernel(
-            "dense_moments", "dense_moments", self.dtype, ALIGNED=rows.is_aligned, **shape
-        )
+        dense = rows.kernel("dense_moments", "dense_moments", **shape)
         warps_each = ceil_div(self.K, 16 * bands) * ceil_div(self.d, 8 * owned)
         n_slices = self.reserve(slices_for(dense.wave // 2, warps_each, rows.n, 8 * self.size))
-        panel, per_slice = (*shares[:2], self.K, rows.n), round_up(ceil_div(rows.n, n_slices), 32)
+        panel, per_slice = (shares.cells, self.K, rows.n), round_up(ceil_div(rows.n, n_slices), 32)
         dense.warps(n_slices * warps_each, rows, panel, self.given.centers, per_slice, self.parts)
 
 

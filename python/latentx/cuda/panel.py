@@ -65,15 +65,15 @@ def total_of(sums: Any) -> float:
 
 
 class Panel:
-    """A number for each component and each row of a chunk."""
+    """A number for each component and each row of a chunk, by tiles of 32 rows."""
 
     def __init__(self, n_components: int, n_rows: int, dtype: Any) -> None:
-        self.n_components, self.step, self.dtype = n_components, n_rows, np.dtype(dtype)
-        self.cells = cupy.empty((n_components, n_rows), dtype)
+        self.n_components, self.n_rows, self.dtype = n_components, n_rows, np.dtype(dtype)
+        self.cells = cupy.empty((n_rows // 32, n_components, 32), dtype)
         self.totals = Totals(n_rows * self.dtype.itemsize // 32)
 
     def struct(self, n_rows: int) -> tuple[Any, ...]:
-        return self.cells, self.step, self.n_components, n_rows
+        return self.cells, self.n_components, n_rows
 
     def fill(
         self,

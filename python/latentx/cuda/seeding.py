@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.types import Array
 from .densities import cells_for
-from .launch import ceil_div, kernel, round_up
+from .launch import ceil_div, round_up
 from .panel import add_parts
 from .transfer import Chunks, download, empty_beside, require_finite, rows_of
 
@@ -37,10 +37,8 @@ def kmeans_seed(
     def run(name: str, *arguments: Any) -> None:
         for first, part, weights, nearest in chunks:
             rows = rows_of(part)
-            job = first, weights, nearest, width, per_tile, n_tiles, inertias, totals
-            step = kernel(
-                "seed", name, X.dtype, ALIGNED=rows.is_aligned, CELLS=cells, GROUP=1 + n_trials
-            )
+            job = first, weights, nearest, per_tile, n_tiles, inertias, totals
+            step = rows.kernel("seed", name, CELLS=cells, GROUP=1 + n_trials)
             step.warps(
                 ceil_div(rows.n, per_tile) if len(arguments) == 1 else n_trials,
                 rows,

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core.types import Array
 from .array import CardArray
-from .launch import ceil_div, round_up
+from .launch import Kernel, ceil_div, kernel, round_up
 
 #: The bytes that a pass may spend on its chunk of rows, and on sums that are kept apart.
 CHUNK_BYTES, PARTS_BYTES = 48e6, 20e6
@@ -77,21 +77,20 @@ class Rows(NamedTuple):
 
     cells: Any
     n: int
-    d: int
     row_step: int
     column_step: int
     copy_step: int = 0
 
-    @property
-    def is_aligned(self) -> bool:
-        size = self.cells.itemsize
-        parts = self.cells.data.ptr | size * self.d | size * self.row_step
-        return self.column_step == 1 and parts % 16 == 0
+    def kernel(self, file: str, name: str, **constants: int) -> Kernel:
+        """Compiled for rows of this type, width and layout."""
+        cells, d = self.cells, self.cells.shape[-1]
+        is_plain = self.row_step == d and self.column_step == 1 and cells.data.ptr % 16 == 0
+        return kernel(file, name, cells.dtype, WIDTH=d, PLAIN=is_plain, **constants)
 
 
 def rows_of(cells: Any) -> Rows:
-    (n, d), size = cells.shape, cells.itemsize
-    return Rows(cells, n, d, cells.strides[0] // size, cells.strides[1] // size)
+    size = cells.itemsize
+    return Rows(cells, len(cells), cells.strides[0] // size, cells.strides[1] // size)
 
 
 class Chunks:

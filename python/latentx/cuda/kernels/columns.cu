@@ -26,9 +26,9 @@ struct Spread {
 // A warp takes `width` columns of a slice of the rows. Sums are about a lane's first value.
 KERNEL column_spreads(Rows X, const double* weights, Index width, Index per_slice, Spread* parts) {
   constexpr int kAtOnce = 8;
-  const Index n_blocks = (X.d + width - 1) / width, slice = warp_index() / n_blocks;
+  const Index n_blocks = (WIDTH + width - 1) / width, slice = warp_index() / n_blocks;
   const Index j = warp_index() % n_blocks * width + lane() % width, apart = 32 / width;
-  const Index end = j < X.d ? min((slice + 1) * per_slice, X.n) : 0;
+  const Index end = j < WIDTH ? min((slice + 1) * per_slice, X.n) : 0;
   if (slice * per_slice >= X.n) return;
   double total = 0, anchor = 0, first = 0, second = 0;
   int n_missing = 0;
@@ -37,7 +37,7 @@ KERNEL column_spreads(Rows X, const double* weights, Index width, Index per_slic
     double shares[kAtOnce];
     UNROLL for (int s = 0; s < kAtOnce; ++s) {
       const Index row = min(i + s * apart, end - 1);
-      cells[s] = X.values[row * X.row_step + j * X.column_step];
+      cells[s] = X.cell(X.real_row(row), j);
       shares[s] = weight_of(weights, row);
     }
     UNROLL for (int s = 0; s < kAtOnce; ++s) {
@@ -56,7 +56,7 @@ KERNEL column_spreads(Rows X, const double* weights, Index width, Index per_slic
   const double shift = total > 0 ? first / total : 0;
   Spread spread{total, total > 0 ? anchor + shift : 0, second - first * shift, double(n_missing)};
   spread.merge_lanes(width);
-  if (j < X.d && lane() < width) parts[slice * X.d + j].merge(spread);
+  if (j < WIDTH && lane() < width) parts[slice * WIDTH + j].merge(spread);
 }
 
 KERNEL merge_spreads(const Spread* parts, Index n_parts, Index d, Spread* out) {
@@ -72,12 +72,12 @@ KERNEL yeo_johnson(Rows X, const double* parameters, Index width, double* transf
                  double* log_jacobians, int* failed) {
   const Index i = thread_index() / width;
   double sum = 0;
-  for (Index j = lane() % width; j < X.d && i < X.n; j += width) {
-    const double scale = parameters[X.d + j], power = parameters[2 * X.d + j];
-    const double u = (X.row(i)[j * X.column_step] - parameters[j]) / scale;
+  for (Index j = lane() % width; j < WIDTH && i < X.n; j += width) {
+    const double scale = parameters[WIDTH + j], power = parameters[2 * WIDTH + j];
+    const double u = (X.cell(X.row(i), j) - parameters[j]) / scale;
     const double p = u < 0 ? 2 - power : power, size = log1p(fabs(u));
     if (isinf(u)) *failed = 1;
-    transformed[i * X.d + j] = isnan(u) ? u : copysign(expm1(fmin(p * size, 200.0)) / p, u);
+    transformed[i * WIDTH + j] = isnan(u) ? u : copysign(expm1(fmin(p * size, 200.0)) / p, u);
     if (!isnan(u)) sum += (p - 1) * size - log(scale);
   }
   sum = lane_sum(sum, 1, width);

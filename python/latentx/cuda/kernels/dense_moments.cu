@@ -6,11 +6,13 @@
 
 // `parts` is by slice and component. Only one lane ever adds to a sum, so its atomics are in order.
 KERNEL dense_moments(Rows X, Panel panel, const T* origin, Index per_slice, double* parts) {
-  const int K = panel.n_components, d = X.d;
+  const int K = panel.n_components, d = WIDTH;
   const Index n_blocks = (d + kSide - 1) / kSide, n_groups = (K + 16 * BANDS - 1) / (16 * BANDS);
   const int block = warp_index() % n_blocks,
             first = warp_index() / n_blocks % n_groups * 16 * BANDS;
-  const Index slice = warp_index() / n_blocks / n_groups, end = min((slice + 1) * per_slice, X.n);
+  const Index slice = warp_index() / n_blocks / n_groups;
+  if (slice * per_slice >= X.n) return;
+  const int end = min((slice + 1) * per_slice, X.n);
   T center[OWNED];
   UNROLL for (int v = 0; v < OWNED; ++v)
     center[v] = origin[min(feature(block, v, quad()), d - 1)];
@@ -20,7 +22,7 @@ KERNEL dense_moments(Rows X, Panel panel, const T* origin, Index per_slice, doub
     Vector<2> shares[2 * BANDS];
     T cells[2][OWNED];
   };
-  const auto read = [&](Index i) {
+  const auto read = [&](int i) {
     Step step;
     UNROLL for (int c = 0; c < 2 * BANDS; ++c) {
       const T* const shares = &panel.at(min(first + quad() + 8 * c, K - 1), i);
@@ -31,11 +33,11 @@ KERNEL dense_moments(Rows X, Panel panel, const T* origin, Index per_slice, doub
     return step;
   };
 
-  for (Index start = slice * per_slice; start < end; start += kRun) {
+  for (int start = slice * per_slice; start < end; start += kRun) {
     T counts[2 * BANDS] = {}, sums[POWERS][OWNED][BANDS][4] = {};
     Step next = read(start + 2 * place());
 #pragma unroll 2
-    for (Index i = start; i < min(start + kRun, end); i += 8) {
+    for (int i = start; i < min(start + kRun, end); i += 8) {
       const Step step = next;
       next = read(i + 8 + 2 * place());
       Fragment<T, 4> shares[BANDS];

@@ -8,10 +8,10 @@ KERNEL diagonal(Rows X, Gaussians model, const T* absences, Panel panel, Index p
   const Portion portion(panel, 32, per_warp);
   const Tile tile(X, portion.first_row);
   for (int first = portion.begin; first < portion.end; first += GROUP) {
-    const Index start = first * model.width;
+    const Index start = Index(first) * kLength;
     T squares[GROUP][4] = {}, terms[GROUP][4] = {};
     int holes[4] = {};
-    for_differences(X, tile, model.means + start, portion.end - first, model.width,
+    for_differences(X, tile, model.means + start, portion.end - first,
                     [&](int c, int at, const Vector<CELLS>(&cells)[4], Vector<CELLS> mean) {
                       const auto scale =
                           vector_at<CELLS>(static_cast<const T*>(model.factors) + start + at);
@@ -31,7 +31,7 @@ KERNEL diagonal(Rows X, Gaussians model, const T* absences, Panel panel, Index p
     UNROLL for (int c = 0; c < GROUP; ++c) {
       const T distance = quad_sums(squares[c]), term = HOLES ? quad_sums(terms[c]) : 0;
       if (tile.own < X.n && first + c < portion.end)
-        panel.at(first + c, tile.own) = log_joint(model, first + c, X.d, n_holes, distance) + term;
+        panel.at(first + c, tile.own) = log_joint(model, first + c, n_holes, distance) + term;
     }
   }
   if (portion.is_whole) out.add_total(conclude_row<1>(panel, out, tile.own));

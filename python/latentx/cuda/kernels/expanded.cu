@@ -17,7 +17,7 @@ struct Terms {
 KERNEL expanded(Rows X, Terms terms, Panel panel, Index per_warp, Outputs out) {
   const Portion portion(panel, 32, per_warp);
   const Tile tile(X, portion.first_row);
-  const int n_blocks = (X.d + 7) / 8;
+  constexpr int n_blocks = (WIDTH + 7) / 8;
   for (int first = portion.begin; first < portion.end; first += 8 * SPAN) {
     T sums[SPAN][2][4] = {};
 #pragma unroll 2
@@ -25,7 +25,7 @@ KERNEL expanded(Rows X, Terms terms, Panel panel, Index per_warp, Outputs out) {
       const Vector<2> origin = vector_at<2>(terms.origin + 8 * block + 2 * place());
       Fragment<T, 4> powers[POWERS][2];
       UNROLL for (int r = 0; r < 4; ++r) {
-        const Vector<2> cells = X.read<2>(tile.rows[r], 8 * block + 2 * place());
+        const Vector<2> cells = X.read<2, 8>(tile.rows[r], 8 * block + 2 * place());
         UNROLL for (int e = 0; e < 2 * POWERS; ++e) {
           const T y = cells[e % 2] - origin[e % 2];
           powers[e / 2][r / 2].set(r % 2 + e % 2 * 2, e / 2 ? y * y : y);
@@ -42,7 +42,7 @@ KERNEL expanded(Rows X, Terms terms, Panel panel, Index per_warp, Outputs out) {
       }
     }
     UNROLL for (int r = 0; r < 4; ++r) {
-      const Index i = portion.first_row + quad() + 8 * r;
+      const int i = portion.first_row + quad() + 8 * r;
       if (i >= X.n) continue;
       const T shared = terms.shared ? terms.shared[i] : 0;
       UNROLL for (int e = 0; e < 2 * SPAN; ++e) {

@@ -12,7 +12,7 @@ INLINE int feature(int block, int v, int quad) {
 
 INLINE void read_features(const Rows& X, const T* row, int block, T (&cells)[OWNED]) {
   UNROLL for (int first = 0; first < OWNED; first += kCells) {
-    const Vector<kCells> read = X.read<kCells>(row, feature(block, first, quad()));
+    const Vector<kCells> read = X.read<kCells, kSide>(row, feature(block, first, quad()));
     UNROLL for (int v = 0; v < kCells; ++v)
       cells[first + v] = read[v];
   }

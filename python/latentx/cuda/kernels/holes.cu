@@ -8,8 +8,8 @@ KERNEL survey_holes(Rows X, int* counts, unsigned short* patterns, int* most) {
   constexpr unsigned kPrime = 65371;
   const T* const row = X.row(thread_index());
   unsigned count = 0, pattern = 0;
-  for (Index j = X.d - 1; j >= 0; --j) {
-    const bool is_hole = isnan(row[j * X.column_step]);
+  for (Index j = WIDTH - 1; j >= 0; --j) {
+    const bool is_hole = isnan(X.cell(row, j));
     count += is_hole;
     pattern = (2 * pattern + is_hole) % kPrime;
   }
@@ -33,15 +33,16 @@ class Holes {
  public:
   // Factorises P_MM = L Lᵀ, and keeps the inverses of L's diagonal in its place.
   INLINE Holes(const Rows& X, const Conditioning& job, Index k, Index i)
-      : P(job.precisions + k * job.precision_step), job_(job), d_(X.d) {
-    for (int j = 0; j < d_; ++j)
-      if (isnan(X.row(i)[j * X.column_step])) cell(job.most + count++) = j;
+      : P(job.precisions + k * job.precision_step), job_(job) {
+    for (int j = 0; j < WIDTH; ++j)
+      if (isnan(X.cell(X.row(i), j))) cell(job.most + count++) = j;
     for (int a = 0; a < count; ++a) {
       for (int b = 0; b <= a; ++b) {
-        double sum = P[column(a) * d_ + column(b)];
+        double sum = P[column(a) * WIDTH + column(b)];
         for (int c = 0; c < b; ++c) sum -= lower(a, c) * lower(b, c);
         // Rounding can take a pivot to 0 where the other features all but determine this one.
-        lower(a, b) = b < a ? sum * lower(b, b) : rsqrt(max(sum, 1e-16 * P[column(a) * (d_ + 1)]));
+        lower(a, b) =
+            b < a ? sum * lower(b, b) : rsqrt(max(sum, 1e-16 * P[column(a) * (WIDTH + 1)]));
       }
     }
   }
@@ -71,7 +72,6 @@ class Holes {
   INLINE double& cell(Index at) const { return job_.scratch[at * job_.n_threads + thread_index()]; }
 
   const Conditioning& job_;
-  const int d_;
 };
 
 // Writes each component's copy of the rows, and puts the holes' terms of its log density in the
@@ -81,22 +81,21 @@ KERNEL fill_holes(Rows X, Conditioning job, Rows copies, Panel panel) {
   for (Index at = thread_index(); at < panel.n_components * X.n; at += job.n_threads) {
     const Index k = at / X.n, i = at % X.n;
     const Holes holes(X, job, k, i);
-    const T *const row = X.row(i), *const mean = job.means + k * X.d;
+    const T *const row = X.row(i), *const mean = job.means + k * WIDTH;
     double term = holes.count * 0.918938533204672742;  // ½ log 2π
     for (int a = 0; a < holes.count; ++a) {
-      const double* const precisions = holes.P + holes.column(a) * X.d;
+      const double* const precisions = holes.P + holes.column(a) * WIDTH;
       double pull = 0;
-      for (int j = 0; j < X.d; ++j)
-        if (const double x = row[j * X.column_step]; !isnan(x))
-          pull += precisions[j] * (mean[j] - x);
+      for (int j = 0; j < WIDTH; ++j)
+        if (const double x = X.cell(row, j); !isnan(x)) pull += precisions[j] * (mean[j] - x);
       holes.vector(a) = pull;
       term += log(holes.lower(a, a));
     }
     holes.solve(0);
-    T* const copy = const_cast<T*>(copies.row(i)) + k * copies.copy_step;
-    for (int j = 0, a = 0; j < X.d; ++j) {
-      const T x = row[j * X.column_step];
-      copy[j * copies.column_step] = isnan(x) ? mean[j] + holes.vector(a++) : x;
+    T* const copy = const_cast<T*>(copies.values) + i * WIDTH + k * copies.copy_step;
+    for (int j = 0, a = 0; j < WIDTH; ++j) {
+      const T x = X.cell(row, j);
+      copy[j] = isnan(x) ? mean[j] + holes.vector(a++) : x;
     }
     panel.at(k, i) = term;
   }
@@ -115,8 +114,8 @@ KERNEL add_hole_covariances(Rows X, Conditioning job, Panel panel, const double*
     for (Index i = at % n_runs * kRun; i < end; ++i) {
       share += panel.at(k, i);
       bool is_repeated = i + 1 < end;
-      for (Index j = 0; j < X.d && is_repeated && share > 0; ++j)
-        is_repeated = isnan(X.row(i)[j * X.column_step]) == isnan(X.row(i + 1)[j * X.column_step]);
+      for (Index j = 0; j < WIDTH && is_repeated && share > 0; ++j)
+        is_repeated = isnan(X.cell(X.row(i), j)) == isnan(X.cell(X.row(i + 1), j));
       if (is_repeated || !(share > 0)) continue;
 
       const Holes holes(X, job, k, i);
@@ -126,8 +125,8 @@ KERNEL add_hole_covariances(Rows X, Conditioning job, Panel panel, const double*
         for (int a = b; a < holes.count; ++a) {
           const Index row = holes.column(a), column = holes.column(b);
           const double term =
-              holes.vector(a) * units[k * X.d + row] * units[k * X.d + column] * share;
-          unsigned long long* const sum = sums[k * triangle(X.d) + triangle(row) + column];
+              holes.vector(a) * units[k * WIDTH + row] * units[k * WIDTH + column] * share;
+          unsigned long long* const sum = sums[k * triangle(WIDTH) + triangle(row) + column];
           atomicAdd(sum, static_cast<unsigned long long>(llrint(term)));
           atomicAdd(sum + 1, static_cast<unsigned long long>(llrint((term - rint(term)) * 0x1p30)));
         }
@@ -140,13 +139,13 @@ KERNEL add_hole_covariances(Rows X, Conditioning job, Panel panel, const double*
 // X with Σ_k share × E[x | k] in its holes. `expected` has each component's copy of the rows, or
 // its mean for every row.
 KERNEL impute(Rows X, Rows expected, Panel panel, T* out) {
-  const Index i = thread_index() / X.d, j = thread_index() % X.d;
+  const Index i = thread_index() / WIDTH, j = thread_index() % WIDTH;
   if (i >= X.n) return;
-  double value = X.row(i)[j * X.column_step];
+  double value = X.cell(X.row(i), j);
   if (isnan(value)) {
     value = 0;
     for (Index k = 0; k < panel.n_components; ++k)
-      value += panel.at(k, i) * expected.row(i)[k * expected.copy_step + j * expected.column_step];
+      value += panel.at(k, i) * expected.values[k * expected.copy_step + i * expected.row_step + j];
   }
   out[thread_index()] = value;
 }

@@ -1,13 +1,13 @@
 // Σ r, Σ r e and Σ r e eᵀ, or only its diagonal, with e = x − centre. A warp takes one component,
 // one slice of the rows and one block of the matrix, and visits only the rows that have a share.
 #include "features.cuh"
+#include "panel.cuh"
 #include "product.cuh"
 #include "queue.cuh"
 
-// Either a panel, or the rows' labels and weights; with no labels, one component has them all.
+// Either a PANEL, or the rows' labels and weights; with no labels, one component has them all.
 struct Shares {
-  const T* panel;
-  Index step;
+  T* cells;
   const int* labels;
   const double* weights;
 };
@@ -33,24 +33,25 @@ struct Step {
 };
 
 template <bool IS_DIAGONAL>
-INLINE void add_block(const Rows& X, const Shares& shares, const Job& job, Index k, int I, int J,
+INLINE void add_block(Rows X, const Shares& shares, const Job& job, Index k, int I, int J,
                       Queue<Entry>& queue, double* sums) {
   constexpr int N = IS_DIAGONAL ? 1 : 2;
-  const int blocks[2] = {I, J}, d = X.d;
+  if (WIDTH <= kSide) I = 0;
+  const int blocks[2] = {I, J}, d = WIDTH;
   T center[N][OWNED];
   UNROLL for (int e = 0; e < N * OWNED; ++e) {
     const int j = feature(blocks[e / OWNED], e % OWNED, quad());
     center[e / OWNED][e % OWNED] = j < d ? job.centers[k * d + j] : 0;
   }
-  const T* const values = X.values + k * X.copy_step;
+  const Panel panel{shares.cells + 32 * k, job.n_components};
+  X.values += k * X.copy_step;
   const auto read = [&](int first) {
     Step<N> step;
     UNROLL for (int h = 0; h < 2; ++h) {
-      const int at = first + place() + 4 * h;
-      const Entry entry = queue[min(at, queue.size() - 1)];
-      step.shares[h] = at < queue.size() ? entry.share : 0;
+      const Entry entry = queue[first + 2 * place() + h];
+      step.shares[h] = entry.share;
       UNROLL for (int b = 0; b < N; ++b)
-        read_features(X, values + entry.row * X.row_step, blocks[b], step.cells[b][h]);
+        read_features(X, X.real_row(entry.row), blocks[b], step.cells[b][h]);
     }
     return step;
   };
@@ -61,24 +62,20 @@ INLINE void add_block(const Rows& X, const Shares& shares, const Job& job, Index
     T products[(OWNED + 1) / 2][OWNED][4] = {};
     int n_added = 0;
     for (; queue.has_more() && (sizeof(T) == 8 || n_added < kRun); n_added += queue.size()) {
-      queue.refill(queue.size(), [&](int i, Entry& entry) {
-        entry.row = i;
-        if (shares.panel) {
-          entry.share = shares.panel[k * shares.step + i];
-        } else {
-          entry.share = !shares.labels || shares.labels[i] == k ? weight_of(shares.weights, i) : 0;
-        }
-        return entry.share != 0;
+      queue.refill(queue.size(), [&](int i, bool, Entry& entry) {
+        const bool is_own = PANEL || !shares.labels || shares.labels[i] == k;
+        entry = {PANEL ? *panel.row(i) : T(weight_of(shares.weights, i)), i};
+        return is_own && entry.share != 0;
       });
       if (queue.size() == 0) continue;
-      if (IS_DIAGONAL && I == 0)
-        for (int at = lane(); at < queue.size(); at += 32) count += queue[at].share;
+      queue.pad({0, queue[0].row});
 
       Step<N> next = read(0);
 #pragma unroll 2
       for (int first = 0; first < queue.size(); first += 8) {
         const Step<N> step = next;
         next = read(first + 8);
+        if (IS_DIAGONAL) count += step.shares[0] + step.shares[1];
         Fragment<T, 4> left[(OWNED + 1) / 2];
         Fragment<T, 2> right[OWNED];
         UNROLL for (int e = 0; e < 2 * OWNED; ++e) {
@@ -121,23 +118,24 @@ INLINE void add_block(const Rows& X, const Shares& shares, const Job& job, Index
                   double(products[u / 2][v][u % 2 * 2 + e % 2]));
     }
   }
-  count = lane_sum(count);
+  count = lane_sum(count, 1, 4);
   if (IS_DIAGONAL && I == 0 && lane() == 0) sums[0] += count;
 }
 
 KERNEL moments(Rows X, Shares shares, Job job) {
   __shared__ Queue<Entry>::Storage storage;
-  const Index K = job.n_components, side = (X.d + kSide - 1) / kSide;
+  const Index K = job.n_components, side = (WIDTH + kSide - 1) / kSide;
   const Index n_blocks = MATRIX ? triangle(side) : side, k = warp_index() % K;
   const Index slice = warp_index() / K / n_blocks, begin = slice * job.per_slice;
   if (begin >= X.n) return;
   Queue<Entry> queue(storage, begin, min(begin + job.per_slice, X.n));
-  double* const sums = job.parts + (slice * K + k) * (1 + X.d + (MATRIX ? triangle(X.d) : X.d));
+  double* const sums =
+      job.parts + (slice * K + k) * (1 + WIDTH + (MATRIX ? triangle(WIDTH) : WIDTH));
 
   int I = 0, J = warp_index() / K % n_blocks;
   if (!MATRIX) I = J;
   while (J > I) J -= ++I;
-  if (!MATRIX || ONE_BLOCK || I == J) {
+  if (!MATRIX || WIDTH <= kSide || I == J) {
     add_block<true>(X, shares, job, k, I, J, queue, sums);
   } else {
     add_block<false>(X, shares, job, k, I, J, queue, sums);

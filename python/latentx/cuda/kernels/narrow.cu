@@ -17,8 +17,8 @@ INLINE void for_entries(Visit visit) {
 }
 
 KERNEL narrow_pass(Rows X, Gaussians model, Index K, Index per_warp, Outputs out, double* parts) {
-  const Index begin = warp_index() * per_warp, end = min(begin + per_warp, X.n);
-  if (begin >= end) return;
+  if (warp_index() * per_warp >= X.n) return;
+  const int begin = warp_index() * per_warp, end = min(begin + per_warp, X.n);
   const int first = lane() % TEAM * OWNED;
   T mean[OWNED][WIDTH], factor[OWNED][kSeconds], offset[OWNED], negligible[OWNED];
   UNROLL for (int c = 0; c < OWNED; ++c) {
@@ -32,16 +32,16 @@ KERNEL narrow_pass(Rows X, Gaussians model, Index K, Index per_warp, Outputs out
   }
 
   T next[WIDTH];
-  const auto read = [&](Index i) {
+  const auto read = [&](int i) {
     const T* const row = X.row(i);
     UNROLL for (int j = 0; j < WIDTH; ++j)
-      next[j] = row[j * X.column_step];
+      next[j] = X.cell(row, j);
   };
   read(begin + lane() / TEAM);
   double log_likelihood = 0;
-  for (Index start = begin; start < end; start += kRun * kRows) {
+  for (int start = begin; start < end; start += kRun * kRows) {
     T sums[OWNED][kSums] = {};
-    for (Index i = start + lane() / TEAM; i - lane() / TEAM < min(start + kRun * kRows, end);
+    for (int i = start + lane() / TEAM; i - lane() / TEAM < min(start + kRun * kRows, end);
          i += kRows) {
       const bool is_real = i < end, leads = is_real && first == 0;
       const double weight = is_real ? weight_of(out.weights, i) : 0;

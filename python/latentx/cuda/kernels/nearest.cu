@@ -5,9 +5,13 @@
 #include "queue.cuh"
 #include "rows.cuh"
 
+constexpr int kBlocks = (WIDTH + 7) / 8;
+// A rank is wrong by less than this share of |x|² + |c|².
+constexpr float kDoubt = (6 * kBlocks + 8) * 0x1p-23f;
+
 struct Centers {
   const double* points;
-  Index count, n_blocks;
+  Index count;
   // x and c are (row − origin) × scale. The origin has zeros up to a whole block.
   const T* origin;
   const double* scale;
@@ -16,17 +20,15 @@ struct Centers {
   float* halves;
   // The centres by feature.
   double* transposed;
-
-  // A rank is wrong by less than this share of |x|² + |c|².
-  INLINE float doubt() const { return (6 * n_blocks + 8) * 0x1p-23f; }
 };
 
 // A warp takes 8 centres. Those past the last can never win.
-KERNEL arrange_centers(Centers centers, Index d, Index n_padded) {
+KERNEL arrange_centers(Centers centers, Index n_padded) {
+  constexpr int d = WIDTH;
   const Index k = 8 * warp_index() + quad();
   if (k >= n_padded) return;
   double norm = 0;
-  for (Index block = 0; block < centers.n_blocks; ++block) {
+  for (Index block = 0; block < kBlocks; ++block) {
     Fragment<float, 2> entries;
     UNROLL for (int v = 0; v < 2; ++v) {
       const Index j = 8 * block + 2 * place() + v;
@@ -38,11 +40,10 @@ KERNEL arrange_centers(Centers centers, Index d, Index n_padded) {
       entries.set(v, -c);
       norm += c * c;
     }
-    centers.blocks[warp_index() * centers.n_blocks + block][lane()] = entries;
+    centers.blocks[warp_index() * kBlocks + block][lane()] = entries;
   }
   norm = lane_sum(norm, 1, 4);
-  if (place() == 0)
-    centers.halves[k] = k < centers.count ? norm * (0.5 - centers.doubt()) : infinity();
+  if (place() == 0) centers.halves[k] = k < centers.count ? norm * (0.5 - kDoubt) : infinity();
 }
 
 // The two least values so far, and whose the least is.
@@ -74,8 +75,8 @@ INLINE Ranking<double> measure(const Rows& X, const Centers& centers, Index i) {
   for (int k = lane(); k < centers.count; k += 32) {
     double sum = 0;
 #pragma unroll 4
-    for (int j = 0; j < X.d; ++j) {
-      const double gap = X.row(i)[j * X.column_step] - centers.transposed[j * centers.count + k];
+    for (int j = 0; j < WIDTH; ++j) {
+      const double gap = X.cell(X.row(i), j) - centers.transposed[j * centers.count + k];
       sum += gap * gap;
     }
     ranking.add(sum, k);
@@ -86,8 +87,6 @@ INLINE Ranking<double> measure(const Rows& X, const Centers& centers, Index i) {
 
 struct Labels {
   int* labels;
-  // Or null: gets the labels that the rows came with.
-  int* previous;
   // Or null: how much further a row's second centre is than its first, at least; and by label + 1,
   // the most that this can have shrunk. A row whose margin is still positive is not read.
   float* margins;
@@ -100,16 +99,13 @@ KERNEL nearest(Rows X, Centers centers, Labels out, Index per_warp) {
   const Index begin = min(warp_index() * per_warp, X.n);
   Queue<int> queue(storage, begin, min(begin + per_warp, X.n));
   const T scale = *centers.scale;
-  const float doubt = centers.doubt();
-  const int n_blocks = centers.n_blocks;
 
   for (int used = 0; queue.has_more();) {
-    queue.refill(used, [&](int i, int& row) {
+    queue.refill(used, [&](int i, bool is_real, int& row) {
       row = i;
-      if (!out.previous) return true;
-      const int label = out.previous[i] = out.labels[i];
-      if (!out.margins) return true;
-      return !((out.margins[i] = __fsub_rd(out.margins[i], out.losses[label + 1])) > 0);
+      if (!out.margins || !is_real) return true;
+      return !((out.margins[i] = __fsub_rd(out.margins[i], __ldg(out.losses + out.labels[i] + 1))) >
+               0);
     });
     for (used = 0; used + (queue.has_more() ? 31 : 0) < queue.size(); used += 32) {
       const T* rows[4];
@@ -118,19 +114,20 @@ KERNEL nearest(Rows X, Centers centers, Labels out, Index per_warp) {
       Ranking<float> rankings[4];
       float norms[4];
 
+#pragma unroll 1
       for (int first = 0; first < centers.count; first += 8 * SPAN) {
         float ranks[SPAN][2][4];
         UNROLL for (int e = 0; e < 8 * SPAN; ++e)
           ranks[e / 8][e / 4 % 2][e % 4] = centers.halves[first + e / 8 * 8 + 2 * place() + e % 2];
         UNROLL for (int r = 0; r < 4; ++r)
           norms[r] = 0;
-        const Block<float>* const blocks = centers.blocks + Index(first / 8) * n_blocks;
+        const Block<float>* const blocks = centers.blocks + Index(first / 8) * kBlocks;
 #pragma unroll 2
-        for (int block = 0; block < n_blocks; ++block) {
+        for (int block = 0; block < kBlocks; ++block) {
           const Vector<2> origin = vector_at<2>(centers.origin + 8 * block + 2 * place());
           Fragment<float, 4> cells[2];
           UNROLL for (int r = 0; r < 4; ++r) {
-            const Vector<2> read = X.read<2>(rows[r], 8 * block + 2 * place());
+            const Vector<2> read = X.read<2, 8>(rows[r], 8 * block + 2 * place());
             UNROLL for (int v = 0; v < 2; ++v) {
               const float x = (read[v] - origin[v]) * scale;
               cells[r / 2].set(r % 2 + 2 * v, x);
@@ -138,23 +135,26 @@ KERNEL nearest(Rows X, Centers centers, Labels out, Index per_warp) {
             }
           }
           UNROLL for (int s = 0; s < SPAN; ++s) {
-            const Fragment<float, 2> entries = blocks[s * n_blocks + block][lane()];
+            const Fragment<float, 2> entries = blocks[s * kBlocks + block][lane()];
             add_cut_product(ranks[s][0], cells[0], entries);
             add_cut_product(ranks[s][1], cells[1], entries);
           }
         }
+        // Labels count from this lane's first centre of the span, which makes them constants.
         UNROLL for (int e = 0; e < 8 * SPAN; ++e)
-          rankings[e / 2 % 4].add(ranks[e / 8][e / 4 % 2][e % 4],
-                                  first + e / 8 * 8 + 2 * place() + e % 2);
+          rankings[e / 2 % 4].add(ranks[e / 8][e / 4 % 2][e % 4], e / 8 * 8 + e % 2);
+        UNROLL for (int r = 0; r < 4; ++r)
+          rankings[r].label -= 8 * SPAN;
       }
 
       Ranking<float> own;
       UNROLL for (int r = 0; r < 4; ++r) {
+        rankings[r].label += round_up(centers.count, 8 * SPAN) + 2 * place();
         rankings[r].merge_lanes(4);
         if (r == place()) own = rankings[r];
       }
-      const float norm = quad_sums(norms), slack = 4 * doubt * norm + 1e-30f;
-      const float most = norm + 2 * own.best + 10 * doubt * centers.halves[own.label] + slack;
+      const float norm = quad_sums(norms), slack = 4 * kDoubt * norm + 1e-30f;
+      const float most = norm + 2 * own.best + 10 * kDoubt * centers.halves[own.label] + slack;
       const float least = norm + 2 * own.second - slack;
       double margin = (sqrtf(least) * (1 - 2e-7f) - sqrtf(most) * (1 + 2e-7f)) / double(scale);
 

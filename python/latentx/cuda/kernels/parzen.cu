@@ -5,7 +5,8 @@
 
 enum Profile { kGaussian, kExponential, kTophat, kEpanechnikov, kLinear, kCosine };
 constexpr bool kIsBounded = PROFILE > kExponential;
-constexpr int kQueries = 4;
+// Narrow rows are held in registers.
+constexpr int kQueries = 4, kHeld = WIDTH <= 8 ? WIDTH : 0;
 
 struct alignas(16) Two {
   double values[2];
@@ -19,7 +20,8 @@ struct Tree {
 };
 
 // Places past the last point are at infinity.
-KERNEL leaf_boxes(Tree tree, Index d) {
+KERNEL leaf_boxes(Tree tree) {
+  constexpr int d = WIDTH;
   const Index leaf = warp_index() / d;
   if (leaf >= tree.n_leaves) return;
   const Two own = tree.points[warp_index()][lane()];
@@ -65,24 +67,24 @@ KERNEL parzen(Rows X, Tree tree, double bandwidth, double log_total, double log_
             const double* log_atols, const Index* left_out, double* out, int* failed) {
   const Index first = warp_index() * kQueries;
   if (first >= X.n) return;
-  const int d = WIDTH ? WIDTH : X.d;
+  constexpr int d = WIDTH;
   const T* rows[kQueries];
-  double held[kQueries][WIDTH ? WIDTH : 1];
+  double held[kQueries][kHeld ? kHeld : 1];
   Index skipped[kQueries];
   UNROLL for (int q = 0; q < kQueries; ++q) {
     rows[q] = X.row(first + q);
     skipped[q] = left_out ? left_out[min(first + q, X.n - 1)] : -1;
-    UNROLL for (int j = 0; j < WIDTH; ++j)
-      held[q][j] = rows[q][j * X.column_step];
+    UNROLL for (int j = 0; j < kHeld; ++j)
+      held[q][j] = X.cell(rows[q], j);
     for (int j = lane(); j < d; j += 32)
-      if (!isfinite(rows[q][j * X.column_step])) *failed = 1;
+      if (!isfinite(X.cell(rows[q], j))) *failed = 1;
   }
   const auto for_features = [&](auto load, auto visit) {
-#pragma unroll(WIDTH ? WIDTH : 4)
+#pragma unroll(kHeld ? kHeld : 4)
     for (int j = 0; j < d; ++j) {
       const Two pair = load(j);
       UNROLL for (int q = 0; q < kQueries; ++q)
-        visit(q, WIDTH ? held[q][j] : double(rows[q][j * X.column_step]), pair.values);
+        visit(q, kHeld ? held[q][j] : double(X.cell(rows[q], j)), pair.values);
     }
   };
   const auto measure_box = [&](Index leaf, double (&squares)[kQueries]) {

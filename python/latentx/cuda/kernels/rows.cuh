@@ -1,4 +1,5 @@
-// A table of any layout. If it is ALIGNED, each row is whole vectors of 16 bytes.
+// A table of WIDTH columns, in any layout. One that is PLAIN has its cells in order from an address
+// that suits vectors.
 #include "warp.cuh"
 
 template <int N>
@@ -13,25 +14,29 @@ INLINE Vector<N> vector_at(const T* values) {
   return *reinterpret_cast<const Vector<N>*>(values);
 }
 
+constexpr int round_up(int count, int multiple) {
+  return (count + multiple - 1) / multiple * multiple;
+}
+
 struct Rows {
   const T* values;
-  Index n, d, row_step, column_step;
+  Index n, row_step, column_step;
   // Not 0 if each component has its own copy of the rows, with their holes filled.
   Index copy_step;
 
+  INLINE const T* real_row(int i) const { return values + i * (PLAIN ? WIDTH : row_step); }
   // Past the end, it is the last row.
-  INLINE const T* row(Index i) const { return values + min(i, n - 1) * row_step; }
+  INLINE const T* row(int i) const { return real_row(min(i, int(n) - 1)); }
+  INLINE T cell(const T* row, int j) const { return row[PLAIN ? j : j * column_step]; }
 
-  // N cells from column j on, with zeros past the end.
-  template <int N>
+  // N cells from column j on, in a block of kBlock columns. Those past the end are 0.
+  template <int N, int kBlock>
   INLINE Vector<N> read(const T* row, int j) const {
-    Vector<N> cells = {};
-    if (ALIGNED) {
-      if (j < int(d)) cells = vector_at<N>(row + j);
-    } else {
-      UNROLL for (int v = 0; v < N; ++v)
-        if (j + v < int(d)) cells[v] = row[(j + v) * column_step];
-    }
+    if (PLAIN && WIDTH % N == 0)
+      return WIDTH % kBlock == 0 || j < WIDTH ? vector_at<N>(row + j) : Vector<N>{};
+    Vector<N> cells;
+    UNROLL for (int v = 0; v < N; ++v)
+      cells[v] = WIDTH % kBlock == 0 || j + v < WIDTH ? cell(row, j + v) : 0;
     return cells;
   }
 };
@@ -39,9 +44,9 @@ struct Rows {
 // Of 32 rows, a quad reads four, and `quad_sums` then leaves each lane with one.
 struct Tile {
   const T* rows[4];
-  Index own;
+  int own;
 
-  INLINE Tile(const Rows& X, Index first) : own(first + quad() + 8 * place()) {
+  INLINE Tile(const Rows& X, int first) : own(first + quad() + 8 * place()) {
     UNROLL for (int r = 0; r < 4; ++r)
       rows[r] = X.row(first + quad() + 8 * r);
   }

@@ -9,7 +9,7 @@ struct Seeding {
   Index first_row;
   const double* weights;
   T* closest;
-  Index width, per_tile, n_tiles;
+  Index per_tile, n_tiles;
   // The inertia that each candidate would leave in each tile of the rows, and in all.
   double (*inertias)[kTrials];
   const double* totals;
@@ -22,10 +22,10 @@ struct Step {
 };
 
 // The squared distances from this lane's row of a tile to `count` points.
-INLINE void measure(const Rows& X, const Tile& tile, const T* points, int count, int width,
+INLINE void measure(const Rows& X, const Tile& tile, const T* points, int count,
                     T (&distances)[GROUP]) {
   T squares[GROUP][4] = {};
-  for_differences(X, tile, points, count, width,
+  for_differences(X, tile, points, count,
                   [&](int c, int, const Vector<CELLS>(&cells)[4], Vector<CELLS> point) {
                     UNROLL for (int e = 0; e < 4 * CELLS; ++e) {
                       const T gap = cells[e / CELLS][e % CELLS] - point[e % CELLS];
@@ -42,10 +42,10 @@ KERNEL try_candidates(Rows X, Seeding job, Step step) {
   double inertias[kTrials] = {};
   for (Index first = begin; first < end; first += 32) {
     const Tile tile(X, first);
-    const Index i = min(tile.own, end - 1);
+    const Index i = min(Index(tile.own), end - 1);
     const double weight = tile.own < end ? weight_of(job.weights, i) : 0;
     T closest = tile.own < end ? job.closest[i] : 0, distances[GROUP];
-    measure(X, tile, step.points, GROUP, job.width, distances);
+    measure(X, tile, step.points, GROUP, distances);
     if (distances[0] < closest) job.closest[i] = closest = distances[0];
     UNROLL for (int c = 0; c < kTrials; ++c)
       inertias[c] += weight * fmin(closest, distances[1 + c]);
@@ -92,9 +92,9 @@ KERNEL draw_candidates(Rows X, Seeding job, Step last, Step next, const double* 
   for (int c = 0; c < kTrials; ++c) least = fmin(least, job.totals[c]);
   int best = 0;
   while (best < kTrials - 1 && !(job.totals[best] <= least * (1 + 1e-13))) ++best;
-  const T* const winner = last.points + (1 + best) * job.width;
+  const T* const winner = last.points + (1 + best) * kLength;
   if (trial == 0 && lane() == 0 && k >= 0) chosen[k] = last.rows[best];
-  for (Index j = lane(); j < job.width && trial == 0; j += 32) next.points[j] = winner[j];
+  for (Index j = lane(); j < kLength && trial == 0; j += 32) next.points[j] = winner[j];
   if (!uniforms) return;
 
   const Index per_lane = (job.n_tiles + 31) / 32;
@@ -104,9 +104,9 @@ KERNEL draw_candidates(Rows X, Seeding job, Step last, Step next, const double* 
     mass += job.inertias[t][best];
   Walk lanes{uniforms[trial] * job.totals[best]};
   lanes.reaches(0, mass);
-  T* const candidate = next.points + (1 + trial) * job.width;
+  T* const candidate = next.points + (1 + trial) * kLength;
   if (lanes.found < 0) {
-    for (Index j = lane(); j < job.width; j += 32) candidate[j] = winner[j];
+    for (Index j = lane(); j < kLength; j += 32) candidate[j] = winner[j];
     if (lane() == 0) next.rows[trial] = k > 0 ? chosen[0] : last.rows[best];
     return;
   }
@@ -120,7 +120,7 @@ KERNEL draw_candidates(Rows X, Seeding job, Step last, Step next, const double* 
   Walk rows{tiles.rest};
   for (Index first = begin; first < min(begin + job.per_tile, X.n); first += 32) {
     T distances[GROUP];
-    measure(X, Tile(X, first), winner, 1, job.width, distances);
+    measure(X, Tile(X, first), winner, 1, distances);
     const T distance = __shfl_sync(kWarp, distances[0], lane() % 8 * 4 + lane() / 8);
     const Index i = first + lane();
     if (rows.reaches(first,
@@ -128,7 +128,6 @@ KERNEL draw_candidates(Rows X, Seeding job, Step last, Step next, const double* 
       break;
   }
   const Index row = max(rows.found, begin);
-  for (Index j = lane(); j < job.width; j += 32)
-    candidate[j] = j < X.d ? X.row(row)[j * X.column_step] : 0;
+  for (Index j = lane(); j < kLength; j += 32) candidate[j] = j < WIDTH ? X.cell(X.row(row), j) : 0;
   if (lane() == 0) next.rows[trial] = job.first_row + row;
 }

@@ -1,9 +1,9 @@
 // The sums behind k-means, in float64. A warp takes a slice of the rows, kClusters clusters and
-// WIDTH features, and each lane keeps its own sums in shared memory.
+// LANES features, and each lane keeps its own sums in shared memory.
 #include "queue.cuh"
 #include "rows.cuh"
 
-constexpr int kClusters = 16, kRows = 32 / WIDTH, kAtOnce = 8;
+constexpr int kClusters = 16, kRows = 32 / LANES, kAtOnce = 8;
 
 struct Job {
   const double *weights, *centers;
@@ -25,13 +25,13 @@ struct alignas(8) Move {
 KERNEL tally(Rows X, Job job) {
   __shared__ Queue<Move>::Storage storage;
   __shared__ double all_sums[WARPS][kClusters][32 + kRows];
-  const Index n_blocks = (X.d + WIDTH - 1) / WIDTH;
+  const Index n_blocks = (WIDTH + LANES - 1) / LANES;
   const Index n_groups = (job.n_clusters + kClusters - 1) / kClusters;
   const Index slice = warp_index() / n_blocks / n_groups, begin = slice * job.per_slice;
   if (begin >= X.n) return;
   const int first = warp_index() / n_blocks % n_groups * kClusters;
-  const int j = warp_index() % n_blocks * WIDTH + lane() % WIDTH, mass = 32 + lane() / WIDTH;
-  const bool weighs = j == 0, is_real = j < X.d;
+  const int j = warp_index() % n_blocks * LANES + lane() % LANES, mass = 32 + lane() / LANES;
+  const bool weighs = j == 0, is_real = j < WIDTH;
   auto& sums = all_sums[threadIdx.x / 32];
   for (int c = 0; c < kClusters; ++c) {
     sums[c][lane()] = 0;
@@ -42,22 +42,22 @@ KERNEL tally(Rows X, Job job) {
   double inertia = 0;
   int n_rows = 0;
   while (queue.has_more()) {
-    queue.refill(queue.size(), [&](int i, Move& move) {
+    queue.refill(queue.size(), [&](int i, bool, Move& move) {
       const auto own = [&](int k) { return unsigned(k - first) < kClusters ? k - first : -1; };
       move = {i, short(own(job.labels[i])), short(job.previous ? own(job.previous[i]) : -1)};
       return move.to != move.from;
     });
-    for (int at = lane() / WIDTH; at < queue.size() && is_real; at += kAtOnce * kRows) {
+    for (int at = lane() / LANES; at < queue.size() && is_real; at += kAtOnce * kRows) {
       Move moves[kAtOnce];
       T cells[kAtOnce];
       double weights[kAtOnce];
       UNROLL for (int s = 0; s < kAtOnce; ++s) {
         moves[s] = queue[min(at + s * kRows, queue.size() - 1)];
-        cells[s] = X.values[moves[s].row * X.row_step + j * X.column_step];
+        cells[s] = X.cell(X.real_row(moves[s].row), j);
         weights[s] = weight_of(job.weights, moves[s].row);
       }
       const auto add = [&](int c, double x, double weight) {
-        const double residual = x - job.centers[(first + c) * X.d + j];
+        const double residual = x - job.centers[(first + c) * WIDTH + j];
         sums[c][lane()] += weight * residual;
         if (weighs) sums[c][mass] += weight;
         inertia += weight * residual * residual;
@@ -72,10 +72,10 @@ KERNEL tally(Rows X, Job job) {
   }
 
   for (int c = 0; c < kClusters && first + c < job.n_clusters; ++c) {
-    double* const part = job.parts + (slice * job.n_clusters + first + c) * (1 + X.d);
-    const double sum = lane_sum(sums[c][lane()], WIDTH);
-    const double weight = lane_sum(weighs ? sums[c][mass] : 0, WIDTH);
-    if (lane() < WIDTH && is_real) atomicAdd(&part[1 + j], sum);
+    double* const part = job.parts + (slice * job.n_clusters + first + c) * (1 + WIDTH);
+    const double sum = lane_sum(sums[c][lane()], LANES);
+    const double weight = lane_sum(weighs ? sums[c][mass] : 0, LANES);
+    if (lane() < LANES && is_real) atomicAdd(&part[1 + j], sum);
     if (lane() == 0 && weighs) atomicAdd(part, weight);
   }
   const double totals[2] = {double(lane_sum(n_rows)), lane_sum(inertia)};
