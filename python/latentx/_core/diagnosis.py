@@ -95,7 +95,8 @@ def explain_overflow(
     X: Table, allow_nan: bool, names: Names = None, called: str = "X"
 ) -> ValueError:
     explain_not_finite(X, allow_nan=allow_nan, names=names, called=called)
-    reach = np.nanmax(np.abs(X.data if sparse.issparse(X) else X), initial=0)
+    cells = X.data if sparse.issparse(X) else X
+    reach = max(np.nanmax(cells), -np.nanmin(cells)) if cells.size else 0
     return ValueError(
         f"Squared distances overflow {X.dtype}: {called}, whose values reach {reach:.3g}, lies "
         "too far from the model's parameters. Rescale or remove the extreme rows."

@@ -142,7 +142,7 @@ def check_weights(sample_weight: Any, n_rows: int) -> Array | None:
         sample_weight = np.full(n_rows, sample_weight)
     weights: Any = sample_weight
     if isinstance(weights, OnCard):
-        weights = np.ascontiguousarray(weights, np.float64)
+        weights = weights.astype(np.float64, order="C", copy=False)
     if not isinstance(weights, OnCard) or not np.isfinite(weights.sum()):
         weights = check_array(
             on_host(weights),
