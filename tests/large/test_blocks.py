@@ -324,3 +324,25 @@ def test_a_task_takes_one_thread_and_the_callers_backend():
             lambda _: [(extension.native.get_num_threads(), backend_name())], blocks.add
         )
     assert set(seen) == {(1, "reference")}
+
+
+def test_frames_of_unknown_length_are_scored():
+    X, Y = pd.DataFrame(factored(N)).add_prefix("x"), pd.DataFrame(other_view(range(N)))
+    lazy, pairs = dd.from_pandas(X, 3), CCA().fit(X, Y)
+    assert pairs.score(lazy, dd.from_pandas(Y, 2)) == pytest.approx(pairs.score(X, Y))
+    with pytest.raises(ValueError, match="0 sample"):
+        GaussianMixture().fit(X).bic(lazy[lazy.x0 > 1e9])
+
+
+@pytest.mark.parametrize("model", [KMeans(2), PPCA(2), CCA()], ids=str)
+def test_a_lazy_result_is_not_gathered_into_a_frame(model):
+    model = clone(model).set_output(transform="pandas").fit(factored(N), other_view(range(N)))
+    with pytest.raises(ValueError, match="pandas output is set"):
+        model.transform(da.from_array(factored(N)))
+
+
+def test_a_column_of_times_is_named():
+    frame = pd.DataFrame({"x": np.arange(9.0), "day": pd.date_range("2020", periods=9)})
+    for X in (frame, dd.from_pandas(frame, 2)):
+        with pytest.raises(ValueError, match="times in column 'day'"):
+            KMeans(2).fit(X)

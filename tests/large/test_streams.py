@@ -67,6 +67,13 @@ def test_a_long_stream_keeps_the_false_alarm_rate():
     assert len(pickle.dumps(model)) < rows.nbytes / 3
 
 
+@pytest.mark.parametrize("size", [1, 30, 2000])
+def test_a_batch_after_a_fit_counts_in_the_threshold_by_its_share(rng, size):
+    rows = rng.standard_t(3, (50_000, 4))
+    model = GaussianAnomalyDetector().fit(rows).partial_fit(rows[:size])
+    assert (model.predict(rows) < 0).mean() == pytest.approx(0.01, abs=0.001)
+
+
 def test_dependent_columns_are_no_pairs_in_a_stream():
     with pytest.warns(UserWarning, match="X has rank 2"):
         assert (
@@ -117,6 +124,16 @@ def test_one_pass_comes_near_the_batch_fit(model, data):
         streamed.partial_fit(batch)
     best = clone(model).fit(rows).score(rows) / per_row
     assert first + 0.01 < best < streamed.score(rows) / per_row + 0.003
+
+
+def test_single_rows_are_as_good_as_batches():
+    rows = blobs(4000, 10, 4, spread=2)
+    model = GaussianMixture(4, random_state=0).partial_fit(rows[:1000])
+    for row in rows[1000:]:
+        model.partial_fit(row[None])
+    assert model.score(rows) > clone(model).fit(rows).score(rows) - 0.03
+    with pytest.raises(ValueError, match="partial_fit needs the n_components, the covariance_type"):
+        model.set_params(covariance_type="diag").partial_fit(rows)
 
 
 @pytest.mark.parametrize("kind", [GaussianMixture, KMeans])

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 from scipy import sparse
 
+from .backend import backend_name, lacking
 from .types import Array
 
 R = TypeVar("R")
@@ -221,5 +222,9 @@ def is_dask(X: Any) -> bool:
 
 
 def is_large(X: Any) -> bool:
-    """Whether X is read in blocks."""
+    """Whether X is read in blocks. The cuda backend streams a memory map itself."""
+    if backend_name() == "cuda":
+        if is_dask(X):
+            raise lacking("Dask input")
+        return False
     return X.ndim == 2 and X.size > LARGE if isinstance(X, np.memmap) else is_dask(X)

@@ -13,9 +13,14 @@ _BLOCK = 1 << 20
 
 
 def explain_text(X: Any, called: str = "X") -> None:
-    """Raise a ValueError that names the first cell of text, if X has any that is no number."""
+    """Raise a ValueError that names a column of times, or the first text that is no number."""
     if sparse.issparse(X):
         return
+    for name, dtype in zip(getattr(X, "columns", ()), getattr(X, "dtypes", ()), strict=False):
+        if getattr(dtype, "kind", "") in ("M", "m"):
+            raise ValueError(
+                f"{called} has times in column {name!r}. Make them numbers, or drop that column."
+            )
     try:
         cells = np.asarray(X)
     except (TypeError, ValueError):

@@ -268,6 +268,8 @@ def weighted_mean(values: Array, sample_weight: Any) -> tuple[float, float]:
     """With the number of rows. One of no weight has no effect, even if its value is −∞."""
     if is_dask(values) and np.isnan(values.shape[0]):
         values.compute_chunk_sizes()  # type: ignore[attr-defined]
+    if not len(values):
+        other_rows(np.empty((0, 1)), "X")
     weights = check_weights(sample_weight, len(values))
     if weights is None:
         return float(values.mean(dtype=np.float64)), float(len(values))

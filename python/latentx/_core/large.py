@@ -8,6 +8,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import numpy as np
 from scipy import sparse
+from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .blocks import Blocks, Walk, float_type, is_dask, is_large
@@ -81,12 +82,24 @@ def blockwise(
             shared = copy(self), method.__name__, args, kwargs
             if not is_dask(X):
                 return Walk(X).each(_call, dtype or float_type([X.dtype]), *shared)
+            if method.__name__.endswith("transform"):
+                _check_plain_output(self)
             size, kind = width(self) if width else None, dtype or _dask().float_type_of(X)
             return _dask().lazily(_call, X, kind, () if size is None else (size,), *shared)
 
         return cast(Any, wrapped)
 
     return decorate
+
+
+def _check_plain_output(estimator: Estimator) -> None:
+    """scikit-learn would gather a lazy result to make a frame of it."""
+    chosen = vars(estimator).get("_sklearn_output_config", {})
+    if (kind := chosen.get("transform", get_config()["transform_output"])) != "default":
+        raise ValueError(
+            f"transform gives a lazy array for Dask input, but {kind} output is set. Call "
+            "set_output(transform='default'), or pass X.compute()."
+        )
 
 
 def _call(block: Any, estimator: Estimator, name: str, args: Any, kwargs: Any) -> Any:

@@ -27,17 +27,18 @@ def steps(
 ) -> Iterator[tuple[slice, float, float]]:
     """For each step: its rows, its size, and the weight seen after it.
 
-    The rows of a step are spread over the batch, which may be sorted.
+    The rows of a step are spread over the batch, which may be sorted. A batch that is only a part
+    of a step gets that part of its size, or else a few rows would outweigh all the others.
     """
     so_far = n_rows + seen / (1 if weights is None else weights.mean())
     size = max(min(_STEP_SHARE * so_far, _MOST_ROWS), _LEAST_ROWS, 50 * n_components)
-    count = max(int(n_rows / size), 1)
+    count, part = max(int(n_rows / size), 1), min(n_rows / size, 1)
     for first in range(count):
         rows = slice(first, None, count)
         weight = float(len(range(n_rows)[rows]) if weights is None else weights[rows].sum())
         if weight > 0:
             seen += weight
-            yield rows, (weight / seen) ** decay, seen
+            yield rows, max(part * min(weight / seen / part, 1) ** decay, weight / seen), seen
 
 
 def factors(old: Array, new: Array, step: float, seen: float) -> tuple[float, float]:

@@ -110,7 +110,8 @@ def earlier_summary(estimator: Estimator) -> Summary | None:
     if estimator._stream is None:
         raise ValueError(
             "partial_fit cannot add to this fit, which kept no covariance of its rows: they were "
-            "wide or had holes, or an earlier release stored it. Clone the estimator, and give "
+            "wide or had holes, it had other settings, or an earlier release stored it. Clone the "
+            "estimator, and give "
             "every batch to partial_fit."
         )
     return Summary(*estimator._stream[:5])

@@ -1,6 +1,6 @@
 """What a detector keeps between batches: their summary, and an even sample for its threshold."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class Sample(NamedTuple):
 
 
 def with_batch(
-    kept: tuple[Any, ...], X: Array, weights: Array | None, before: Summary | None
+    kept: list[Array], X: Array, weights: Array | None, before: Summary | None
 ) -> Sample:
     keys = np.random.default_rng(before.n_rows if before else 0).random(len(X))
     count = max(min(_MOST_ROWS, _MOST_VALUES // X.shape[1]), 1000)

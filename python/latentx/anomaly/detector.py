@@ -110,6 +110,7 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
     """
 
     _KEEPS_STREAM = True
+    #: A summary of all rows; the weight and the `_fall` of those of `fit`; a sample of the others.
     _stream: tuple[Any, ...] | None
     _power: tuple[Any, ...] | None
     support_: Array | None
@@ -146,10 +147,9 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
                 summary = summary_of([X], weights, [names], self.covariance_type == "full")
                 with RandomStream(0) as stream:
                     rows = X.sampled_rows(stream, 1000, weights)
-                self._stream = tuple(summary)
-                return self._fit_summary(
-                    summary, X.take(rows), None if weights is None else weights[rows]
-                )
+                self._fit_summary(summary, X.take(rows), None if weights is None else weights[rows])
+                self._stream = *summary, summary.total, self._fall()
+                return self
             X = training_rows(self, X.whole("holes, robust, gaussianize or several components"))
         counted = np.ones(len(X), bool) if weights is None else on_host(weights > 0)
         if spread.n_missing.any():
@@ -193,7 +193,8 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
         self._stream = None
         observed = None if spread.n_missing.any() or not self._is_summable() else found.observed
         if observed is not None and (observed.ndim == 1 or len(observed) <= WIDEST_KEPT):
-            self._stream = tuple(summary_with(weights, len(X), self.means_[0], observed))
+            summary = summary_with(weights, len(X), self.means_[0], observed)
+            self._stream = *summary, summary.total, self._fall()
         return self
 
     @available_if(lambda self: self._is_summable())  # type: ignore[untyped-decorator]
@@ -209,9 +210,15 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
         summary = with_more(
             earlier, [X], weights, [feature_names(self)], self.covariance_type == "full"
         )
-        sample = with_batch(getattr(self, "_stream", ())[len(summary) :], X, weights, earlier)
-        self._stream = *summary, *sample
-        return self._fit_summary(summary, sample.rows, sample.weights)
+        fitted, fall, *kept = (
+            self._stream[len(summary) :] if earlier and self._stream else (0.0, 0.0)
+        )
+        sample = with_batch(kept, X, weights, earlier)
+        self._stream = *summary, fitted, fall, *sample
+        self._fit_summary(summary, sample.rows, sample.weights)
+        # The rows of a `fit` are not in the sample. The threshold that they gave stands for them.
+        self.threshold_ += fitted / summary.total * (self._fall() - fall)
+        return self
 
     def select_threshold(
         self, X: Any, y: Any, *, beta: float = 1.0, sample_weight: Any = None
@@ -304,7 +311,7 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
         kind, k = self.covariance_type, int(self.n_components)
         return DensityFit(kind, k, self.shrinkage, self.random_state, feature_names(self))
 
-    def _fit_summary(self, summary: Summary, sample: Array, weights: Array | None) -> Self:
+    def _fit_summary(self, summary: Summary, sample: Array, weights: Array | None) -> None:
         if summary.n_rows == 1:
             raise ValueError("X has 1 sample, but a variance needs at least 2 rows.")
         self._power = self.support_ = None
@@ -313,7 +320,10 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
         weights = None if weights is None or (weights == 1).all() else weights
         share = len(sample) / summary.n_rows
         self.threshold_ = gaussian_threshold(found, sample, weights, self.false_alarm_rate, share)
-        return self
+
+    def _fall(self) -> float:
+        """From the peak of one Gaussian's log density to the threshold."""
+        return float(self._density().peaks()[0]) - self.threshold_
 
     def _fit_density(
         self, X: Array, weights: Array | None, fit: DensityFit, spread: Spread | None = None

@@ -3,7 +3,8 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, RegressorMixin, TransformerMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from .._core import settings
@@ -69,19 +70,19 @@ class TwoViews(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return on_rows(kernels.project, Y, self._y_mean, matrix, offset, names=names, called="y")
 
 
-class CrossDecomposition(TwoViews):
+class CrossDecomposition(RegressorMixin, TwoViews):
     """The methods of scikit-learn's `CCA` and `PLSRegression`."""
 
     def transform(self, X: Any, y: Any = None, copy: bool = True) -> Any:
         """The scores of X; or with y, those of X and of y."""
-        return self._x_scores(X) if y is None else (self._x_scores(X), self._y_scores(y))
+        return self._x_transform(X) if y is None else (self._x_transform(X), self._y_transform(y))
 
     @blockwise(width=lambda self: self._n_features_out)
-    def _x_scores(self, X: Any) -> Array:
+    def _x_transform(self, X: Any) -> Array:
         return self._from_x(new_rows(self, X), self.x_rotations_ / self._x_std[:, None])
 
     @blockwise(width=lambda self: self._n_features_out, is_x=False)
-    def _y_scores(self, y: Any) -> Array:
+    def _y_transform(self, y: Any) -> Array:
         return self._from_y(self._new_y(y), self.y_rotations_ / self._y_std[:, None])
 
     def fit_transform(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> Any:
@@ -106,6 +107,12 @@ class CrossDecomposition(TwoViews):
         """y, from the scores of X and the loadings of y."""
         found = self._from_x(new_rows(self, X), self.coef_.T, self.intercept_)
         return found.ravel() if self._y_is_flat else found
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², the share of y's variance that is predicted, averaged over its columns."""
+        found = self.predict(X)
+        y, found = (np.asarray(each) if is_dask(each) else each for each in (y, found))
+        return float(r2_score(y, found, sample_weight=sample_weight))
 
     @property
     def _n_features_out(self) -> int:

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import RegressorMixin
 
 from .._core import em, settings
 from .._core.algebra import inverse_or_zero, positive_peaks, product
@@ -19,7 +18,7 @@ from ._views import CrossDecomposition, check_pairs
 
 
 @public
-class CCA(RegressorMixin, CrossDecomposition):
+class CCA(CrossDecomposition):
     """The most correlated pairs of directions in two views, solved directly.
 
     A drop-in for `sklearn.cross_decomposition.CCA`.

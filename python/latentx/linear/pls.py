@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import RegressorMixin
 
 from .._core import em
 from .._core.algebra import eigenpairs, positive_peaks, product
@@ -16,7 +15,7 @@ from ._views import CrossDecomposition
 
 
 @public
-class PLSRegression(RegressorMixin, CrossDecomposition):
+class PLSRegression(CrossDecomposition):
     """Regression on the directions of X that covary most with y.
 
     A drop-in for `sklearn.cross_decomposition.PLSRegression`, which deflates only the

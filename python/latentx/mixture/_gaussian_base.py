@@ -73,7 +73,7 @@ class GaussianComponents(Mixture):
             "Use covariance_type='diag', or fewer components or columns.",
         )
         if self._continues():
-            self._check_warm_start(X.shape[1])
+            self._check_shapes(X.shape[1], "warm_start=True", "Set warm_start=False")
         rows = self._rows(X, sample_weight, self._check_labels(labels, len(X)))
         with RandomStream(self.random_state) as stream:
             self._fit(rows, stream)
@@ -93,7 +93,7 @@ class GaussianComponents(Mixture):
         if not hasattr(self, "weights_"):
             return self.fit(X, sample_weight=sample_weight)
         X, kind, names = new_rows(self, X), self.covariance_type, feature_names(self)
-        self._check_warm_start(X.shape[1])
+        self._check_shapes(X.shape[1], "partial_fit", "Call fit")
         weights, objectives = check_weights(sample_weight, len(X)), []
         stream = getattr(self, "_stream", None)
         before, floors, moments = stream or (
@@ -223,13 +223,13 @@ class GaussianComponents(Mixture):
         settings.check_choice("init_params", self.init_params, *STARTS)
         settings.check_count("verbose_interval", self.verbose_interval, 1)
 
-    def _check_warm_start(self, n_features: int) -> None:
+    def _check_shapes(self, n_features: int, cause: str, cure: str) -> None:
         same_size = np.shape(self.means_) == (self.n_components, n_features)
         if not same_size or self._fitted_type() != self.covariance_type:
             raise ValueError(
-                "warm_start=True needs the n_components, the covariance_type and the number of "
+                f"{cause} needs the n_components, the covariance_type and the number of "
                 f"features of the last fit, which has {self._fitted_type()!r} covariances and "
-                f"means of shape {np.shape(self.means_)}. Set warm_start=False to start afresh."
+                f"means of shape {np.shape(self.means_)}. {cure} to start afresh."
             )
 
     def _best_run(
