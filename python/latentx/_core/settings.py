@@ -19,23 +19,35 @@ def check_count(name: str, value: Any, least: int, *words: str) -> None:
         raise _refuse(name, value, f"an integer of at least {least}", words)
 
 
+def _is_number(value: Any) -> bool:
+    """NumPy would hold a larger integer as an object."""
+    return (
+        abs(value) < 2**63
+        if isinstance(value, int)
+        else isinstance(value, (float, np.floating, np.integer))
+    )
+
+
 def check_amount(name: str, value: Any, *words: str) -> None:
     """A finite number that is not negative, or one of `words`."""
-    is_number = isinstance(value, (float, int, np.floating, np.integer))
-    if not (0 <= value < math.inf if is_number else _is_one_of(value, words)):
+    if not (0 <= value < math.inf if _is_number(value) else _is_one_of(value, words)):
         raise _refuse(name, value, "a finite number of at least 0", words)
 
 
 def check_positive(name: str, value: Any, *words: str) -> None:
     """A finite number above 0, or one of `words`."""
-    is_number = isinstance(value, (float, int, np.floating, np.integer))
-    if not (0 < value < math.inf if is_number else _is_one_of(value, words)):
+    if not (0 < value < math.inf if _is_number(value) else _is_one_of(value, words)):
         raise _refuse(name, value, "a finite number above 0", words)
 
 
 def check_between(name: str, value: Any, least: float, most: float) -> None:
-    if not (isinstance(value, (float, int, np.floating, np.integer)) and least <= value <= most):
+    if not (_is_number(value) and least <= value <= most):
         raise _refuse(name, value, f"a number from {least:g} to {most:g}", ())
+
+
+def check_deviation(name: str, value: Any, may_be_zero: bool = False) -> None:
+    """One whose square, and sums and products of such, stay in range."""
+    check_between(name, value, 0 if may_be_zero else 1e-50, 1e50)
 
 
 def check_choice(name: str, value: Any, *words: str) -> None:

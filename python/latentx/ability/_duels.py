@@ -54,7 +54,7 @@ class Duels(Online):
 
     def _check_settings(self) -> None:
         settings.check_numbers("initial_rating", self.initial_rating, ())
-        settings.check_positive("scale", self.scale)
+        settings.check_deviation("scale", self.scale)
 
     @staticmethod
     def _read(pairs: Any, y: Any, times: Any, home: Any) -> tuple[Array, Pairs, Any]:

@@ -79,14 +79,14 @@ class Performances(Contest):
 
     def _check_rules(self) -> None:
         settings.check_numbers("mu", self.mu, ())
-        settings.check_positive("sigma", self.sigma)
-        settings.check_positive("beta", self.beta)
+        settings.check_deviation("sigma", self.sigma)
+        settings.check_deviation("beta", self.beta)
         if not isinstance(self.draw_probability, str) and self.draw_probability >= 1:
             raise ValueError(f"draw_probability must be below 1, not {self.draw_probability}.")
 
     def _performances(self, games: Any, home: Any, shares: Any) -> tuple[Teams, Array, Array]:
         ids, teams, _ = read_teams(games, None, None, home, shares, needs_ranks=False)
-        means, variances = self._beliefs(ids).T
+        means, variances = self._beliefs(ids).astype(np.float64, copy=False).T
         means, variances = means[teams.players], (variances + self.beta**2)[teams.players]
         if teams.shares is not None:
             means, variances = means * teams.shares, variances * teams.shares**2

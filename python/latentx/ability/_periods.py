@@ -121,6 +121,6 @@ class Periods(Duels):
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        settings.check_positive("initial_std", self.initial_std)
+        settings.check_deviation("initial_std", self.initial_std)
         if self.period is not None:
             settings.check_positive("period", self.period)

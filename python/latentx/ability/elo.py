@@ -85,4 +85,4 @@ class Elo(Duels):
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        settings.check_amount("k", self.k)
+        settings.check_deviation("k", self.k, may_be_zero=True)

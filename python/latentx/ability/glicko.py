@@ -82,4 +82,4 @@ class Glicko(Periods):
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        settings.check_amount("drift", self.drift)
+        settings.check_deviation("drift", self.drift, may_be_zero=True)

@@ -105,5 +105,5 @@ class Glicko2(Periods):
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        settings.check_positive("volatility", self.volatility)
-        settings.check_positive("tau", self.tau)
+        settings.check_deviation("volatility", self.volatility)
+        settings.check_deviation("tau", self.tau)

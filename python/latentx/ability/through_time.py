@@ -160,7 +160,7 @@ class TrueSkillThroughTime(Performances, Timeline):
         return np.c_[means[places], deviations[places] ** 2]
 
     def _check_settings(self) -> None:
-        settings.check_amount("drift", self.drift)
+        settings.check_deviation("drift", self.drift, may_be_zero=True)
         settings.check_amount("draw_probability", self.draw_probability, "auto")
         settings.check_amount("tol", self.tol)
         settings.check_count("max_iter", self.max_iter, 0)

@@ -125,6 +125,6 @@ class TrueSkill(Performances, Online):
         return Online._beliefs(self, ids) + (0, self.tau**2)  # noqa: RUF005
 
     def _check_settings(self) -> None:
-        settings.check_amount("tau", self.tau)
+        settings.check_deviation("tau", self.tau, may_be_zero=True)
         settings.check_amount("draw_probability", self.draw_probability)
         self._check_rules()

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._core import em, settings
 from .._core.backend import kernels
 from .._core.estimator import Estimator, atomic, public
-from .._core.inputs import checked_csr
+from .._core.inputs import checked_csr, checked_sparse
 from .._core.progress import Progress
 from .._core.randomness import RandomStream, draw_seed
 from .._core.types import Array, Table
@@ -152,7 +152,7 @@ class CliqueDecomposition(Estimator):
     @property
     def membership_probabilities_(self) -> Table:
         check_is_fitted(self)
-        return columns_of(self._chances, self.n_features_in_).tocsr()
+        return checked_sparse(columns_of(self._chances, self.n_features_in_)).tocsr()
 
     @property
     def membership_(self) -> Table:

@@ -14,7 +14,7 @@ from .._core import settings
 from .._core.card import runs_on_cuda
 from .._core.cells import as_table, class_labels
 from .._core.estimator import Estimator, atomic, public
-from .._core.inputs import check_weights
+from .._core.inputs import check_weights, checked_sparse
 from .._core.types import Array
 from .gaussian import GaussianMixture
 
@@ -143,7 +143,7 @@ class MixtureClassifier(ClassifierMixin, Estimator):
     def _table(self, X: Any, *, reset: bool) -> Any:
         if not reset and type(X) is np.ndarray and X.shape[1:] == (self.n_features_in_,):
             return X
-        X = X.tocsr() if sparse.issparse(X) else as_table(X)
+        X = checked_sparse(X).tocsr() if sparse.issparse(X) else as_table(X)
         return validate_data(self, X, reset=reset, skip_check_array=True)
 
     def _log_odds(self, X: Any) -> Array:
