@@ -73,7 +73,7 @@ class Subject:
                     given["teams"] = RATED[type(fitted).__name__]
                 if name in ("score", "evaluate") and y is not None:
                     given["y"] = y
-                if name == "evaluate":
+                if name in ("score", "evaluate") and hasattr(fitted, "items_") and y is not None:
                     given["X"] = np.column_stack(
                         [(ids := self.training(300)[0])[:, 0], ids[::-1, 1]]
                     )
