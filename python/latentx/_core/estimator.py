@@ -7,18 +7,24 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from sklearn.base import BaseEstimator
 
 #: Raise this whenever the stored attributes change, and upgrade older states in `__setstate__`.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _FORMAT_KEY = "_latentx_format"
 
 
 class Estimator(BaseEstimator):
     """An estimator whose pickles carry a format version."""
 
+    #: The attribute that finds ids, if any. It is stored as None and rebuilt by `_index_ids`, since
+    #: it may be a dict, and skops turns a dict's keys into text.
+    _ID_INDEX = ""
     #: Whether a fit sets `_stream`, to what `partial_fit` goes on from or else to None.
     _KEEPS_STREAM = False
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), _FORMAT_KEY: FORMAT_VERSION}
+        state = {**vars(self), _FORMAT_KEY: FORMAT_VERSION}
+        if self._ID_INDEX in state:
+            state[self._ID_INDEX] = None
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
@@ -31,6 +37,11 @@ class Estimator(BaseEstimator):
         if stored < 2 and self._KEEPS_STREAM and "n_features_in_" in state:
             state["_stream"] = None
         self.__dict__.update(state)
+        if self._ID_INDEX in state:
+            self._index_ids()
+
+    def _index_ids(self) -> None:
+        raise NotImplementedError
 
 
 E = TypeVar("E", bound=Estimator)

@@ -18,6 +18,8 @@ from ._games import read_scores, shown
 class Contest(Estimator, ABC):
     """Ratings of players, from which the outcomes of their games are forecast."""
 
+    _ID_INDEX = "_lookup"
+
     @abstractmethod
     def fit(self, pairs: Any, y: Any = None, *, times: Any = None, home: Any = None) -> Self:
         """Rate the players from their games.
@@ -74,7 +76,11 @@ class Contest(Estimator, ABC):
         return table
 
     def _set_players(self, ids: Array) -> None:
-        self.players_, self._lookup = ids, lookup_of(ids)
+        self.players_ = ids
+        self._index_ids()
+
+    def _index_ids(self) -> None:
+        self._lookup = lookup_of(self.players_)
 
     def _places(self, ids: Array, name: str = "pairs") -> Array:
         """Among `players_`, whose length is the place of a newcomer."""

@@ -22,6 +22,8 @@ _LONG = ("person", "item", "answer")
 
 
 class Scale(TransformerMixin, Estimator):
+    _ID_INDEX = "_lookup"
+
     def transform(self, X: Any, y: Any = None, *, return_std: bool = False) -> Any:
         """Each person's ability as one column, and with `return_std` its standard error too.
 
@@ -82,7 +84,11 @@ class Scale(TransformerMixin, Estimator):
         return Items(self.slopes_, self.offsets_)
 
     def _name_items(self, ids: Array) -> None:
-        self.items_, self._lookup = ids, lookup_of(ids)
+        self.items_ = ids
+        self._index_ids()
+
+    def _index_ids(self) -> None:
+        self._lookup = lookup_of(self.items_)
 
     def _set_items(self, items: Items) -> None:
         self.slopes_, self.offsets_ = items

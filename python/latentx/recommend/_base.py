@@ -37,6 +37,7 @@ class Recommender(RegressorMixin, Estimator, ABC):
     Each table has one more row, which stands for every id that is unknown.
     """
 
+    _ID_INDEX = "_lookups"
     _tables: list[Stored]
     _ratings: tuple[Any, ...]
     #: Under this many ratings an item is thinly rated: for `recommend`, and for `similar_items`.
@@ -174,7 +175,10 @@ class Recommender(RegressorMixin, Estimator, ABC):
 
     def _set_ids(self, users: Array, items: Array) -> None:
         self.users_, self.items_ = users, items
-        self._lookups = [lookup_of(users), lookup_of(items)]
+        self._index_ids()
+
+    def _index_ids(self) -> None:
+        self._lookups = [lookup_of(self.users_), lookup_of(self.items_)]
 
     def _publish(
         self, users: Table, items: Table, baseline: Array, ranked: Table, ratings: Grouped
