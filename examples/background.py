@@ -1,23 +1,28 @@
-"""A classifier far from its data, with and without a background component (Barber, chapter 20).
+"""
+A classifier far from its data
+==============================
 
-python examples/background.py background.png
+A classifier made of mixtures is sure of itself where it has seen nothing. A faint, broad background
+component makes it fall back on the classes' shares there (Barber, chapter 20). ::
+
+    python background.py [picture.png]
 """
 
 import sys
 
+import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.figure import Figure
 
 from latentx import GaussianMixture, MixtureClassifier
 
 
-def main(picture: str = "background.png") -> None:
+def main(picture: str | None = None) -> None:
     rng = np.random.default_rng(0)
     centers = np.repeat([[-2, 0], [0, 2], [2, 0], [0, -2]], 50, axis=0)
     X, y = centers + 0.5 * rng.normal(size=(200, 2)), np.repeat([0, 1], 100)
     across, up = np.meshgrid(*[np.linspace(-12, 12, 300)] * 2)
 
-    figure = Figure(figsize=(10, 4.4), layout="constrained")
+    figure = plt.figure(figsize=(10, 4.4), layout="constrained")
     axes = figure.subplots(1, 2)
     for ax, title, weight in zip(axes, ["without", "with"], [0, 1e-4], strict=True):
         mixture = GaussianMixture(2, random_state=0)
@@ -32,7 +37,10 @@ def main(picture: str = "background.png") -> None:
         ax.scatter(*X.T, c=y, cmap="coolwarm", s=12, edgecolors="white", linewidths=0.4)
         ax.set(title=f"{title} the background", aspect="equal")
     figure.colorbar(image, ax=axes, label="p(red)")
-    figure.savefig(picture)
+    if picture:
+        plt.savefig(picture)
+    else:
+        plt.show()
 
 
 if __name__ == "__main__":

@@ -1,32 +1,47 @@
-"""Which broncos are hardest to ride, when each rider has tried only three of twenty.
+"""
+Hard broncos and good riders
+============================
 
-python examples/broncos.py picture.png bronco.csv
+Each of 500 riders has tried only three of twenty broncos. The Rasch model puts the riders'
+abilities and the broncos' difficulties on one scale. ::
 
-The file has a row for each rider: 1 where they stayed on, 0 where they fell, and nothing for the
-other broncos. It comes with Barber's toolbox for Bayesian Reasoning and Machine Learning.
+    python broncos.py [picture.png [bronco.csv]]
+
+The rides are simulated, unless a file has a row for each rider: 1 where they stayed on, 0 where
+they fell, and nothing for the other broncos. Such rides come with Barber's toolbox for Bayesian
+Reasoning and Machine Learning.
 """
 
 import sys
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from latentx import Rasch
+from latentx import Rasch, plot
 
 
-def main(picture: str, file: str) -> None:
-    model = Rasch().fit(pd.read_csv(file))
+def simulated() -> pd.DataFrame:
+    rng = np.random.default_rng(0)
+    leads = rng.normal(0, 1.5, (500, 1)) - np.linspace(-2, 2, 20)
+    tried = rng.random(leads.shape).argsort(axis=1) < 3
+    rides = np.where(tried, leads > rng.logistic(size=leads.shape), np.nan)
+    return pd.DataFrame(rides, columns=[f"bronco {j + 1}" for j in range(20)])
+
+
+def main(picture: str | None = None, file: str | None = None) -> None:
+    model = Rasch().fit(pd.read_csv(file) if file else simulated())
     order = np.argsort(model.difficulties_)
-    print("The hardest:", *model.items_[order[:-4:-1]])
+    print("The hardest:", ", ".join(model.items_[order[:-4:-1]]))
     print(model.summary())
 
-    figure = Figure(figsize=(6, 5), layout="constrained")
-    ax = figure.subplots()
-    errors = 2 * model.difficulties_se_[order]
-    ax.errorbar(model.difficulties_[order], model.items_[order], xerr=errors, fmt="o")
-    ax.set(xlabel="difficulty, ± 2 standard errors")
-    figure.savefig(picture)
+    _, (left, right) = plt.subplots(1, 2, figsize=(12, 5.5), layout="constrained")
+    plot.person_item_map(model, ax=left)
+    plot.item_curves(model, model.items_[order[[0, len(order) // 2, -1]]], ax=right)
+    if picture:
+        plt.savefig(picture)
+    else:
+        plt.show()
 
 
 if __name__ == "__main__":

@@ -1,5 +1,13 @@
-"""Fits a Gaussian mixture to the colours of a photograph, three ways: python demo.py picture.png
+"""
+The colours of a photograph
+===========================
 
+One Gaussian mixture is fitted three ways: by latentx, by its NumPy reference and by scikit-learn.
+They choose the same component for each pixel, and differ in how long they take. ::
+
+    python demo.py [picture.png]
+
+With no file to save, it takes a quarter of the pixels, for a quick look.
 The photograph comes with scikit-learn. It is by danielbuechele on Flickr, under CC BY 2.0.
 """
 
@@ -7,9 +15,9 @@ import sys
 import time
 from typing import Any
 
+import matplotlib.pyplot as plt
 import numpy as np
 import sklearn.mixture
-from matplotlib.figure import Figure
 from sklearn.datasets import load_sample_image
 
 import latentx
@@ -17,6 +25,8 @@ import latentx
 N_COMPONENTS = 6
 
 photograph = load_sample_image("china.jpg")
+if len(sys.argv) == 1:
+    photograph = photograph[::2, ::2]
 # Whole numbers repeat, so each value is spread over the interval that was rounded to it.
 pixels = photograph.reshape(-1, 3) + np.random.default_rng(0).random((photograph.size // 3, 3))
 
@@ -47,17 +57,17 @@ agreement = np.mean(labels == fits["scikit-learn"][0].predict(pixels))
 print(f"\nlatentx and scikit-learn choose the same component for {agreement:.2%} of the pixels.")
 
 colours = mixture.means_ / 256
-figure = Figure(figsize=(13, 3.8), layout="constrained")
+figure = plt.figure(figsize=(14, 3.8), layout="constrained")
 original, painted, cloud = figure.subplots(1, 3, width_ratios=[3, 3, 2.2])
 original.imshow(photograph)
 original.set(title="The photograph (danielbuechele, CC BY 2.0)", xticks=[], yticks=[])
 painted.imshow(colours[labels].reshape(photograph.shape))
 painted.set(title="Each pixel in its component's mean colour", xticks=[], yticks=[])
 cloud.scatter(*pixels[::40, [0, 2]].T, c=pixels[::40] / 256, s=4, linewidths=0)
-angles = np.linspace(0, 2 * np.pi, 100)
-for mean, covariance in zip(mixture.means_, mixture.covariances_, strict=True):
-    outline = 2 * np.linalg.cholesky(covariance[::2, ::2]) @ [np.cos(angles), np.sin(angles)]
-    cloud.plot(*(mean[::2, None] + outline), color="tab:blue", linewidth=1.2)
+latentx.plot.ellipses(mixture, columns=[0, 2], ax=cloud)
 cloud.set(title="The components, at two deviations", xlabel="red", ylabel="blue", facecolor="0.9")
-figure.savefig(sys.argv[1], dpi=110)
-print(f"Saved {sys.argv[1]}")
+if len(sys.argv) > 1:
+    figure.savefig(sys.argv[1], dpi=110)
+    print(f"Saved {sys.argv[1]}")
+else:
+    plt.show()

@@ -1,23 +1,27 @@
-"""Binarised handwritten digits in 20 clusters, drawn as images (Barber, chapter 20).
+"""
+Clusters of handwritten digits
+==============================
 
-python examples/digits.py digits.png [mnist.npz]
+A mixture of 20 Bernoulli products clusters binarised digits without their labels. Each image is one
+cluster's chance of ink, under its number and its share (Barber, chapter 20). ::
 
-The optional file holds square images as the rows of `X` and their digits as `y`; 5000 of them
-are drawn. Without it, the images are the small ones that come with scikit-learn.
+    python digits.py [picture.png [mnist.npz]]
+
+The images are the small ones that come with scikit-learn, unless a file holds square images as the
+rows of ``X`` and their digits as ``y``; 5000 of those are used.
 """
 
-import math
 import sys
 import time
 
+import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.figure import Figure
 from sklearn.datasets import load_digits
 
-from latentx import BernoulliMixture
+from latentx import BernoulliMixture, plot
 
 
-def main(picture: str, source: str | None = None) -> None:
+def main(picture: str | None = None, source: str | None = None) -> None:
     if source:
         with np.load(source) as stored:
             chosen = np.random.default_rng(0).permutation(len(stored["y"]))[:5000]
@@ -32,12 +36,12 @@ def main(picture: str, source: str | None = None) -> None:
     print(f"{len(images)} images in 20 clusters, from {mixture.n_init} starts in {seconds:.1f} s")
     print(f"{votes.max(axis=1).sum() / len(images):.1%} show their cluster's commonest digit")
 
-    figure, side = Figure(figsize=(10, 2.6), layout="constrained"), math.isqrt(images.shape[1])
-    for ax, k in zip(figure.subplots(2, 10).flat, votes.argmax(axis=1).argsort(), strict=True):
-        ax.imshow(mixture.means_[k].reshape(side, side), cmap="gray_r", vmin=0, vmax=1)
-        ax.set(title=f"{mixture.weights_[k]:.1%}", xticks=[], yticks=[])
-    figure.savefig(picture)
+    plot.components(mixture)
+    if picture:
+        plt.savefig(picture)
+    else:
+        plt.show()
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:] or ["digits.png"])
+    main(*sys.argv[1:])

@@ -1,24 +1,29 @@
-"""ICA finds the directions that two sources were mixed along, and PCA does not.
+"""
+The directions of two sources
+=============================
 
-python examples/directions.py directions.png
+Two heavy-tailed sources are mixed along directions that are not at right angles. ICA finds those
+directions, and PCA does not. ::
+
+    python directions.py [picture.png]
 """
 
 import sys
 
+import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.figure import Figure
 from sklearn.decomposition import PCA
 
 from latentx import ICA
 
 
-def main(picture: str) -> None:
+def main(picture: str | None = None) -> None:
     mixing = np.array([[2.0, 0.4], [1.0, 1.5]])
     X = np.random.default_rng(0).standard_t(3, (3000, 2)) @ mixing
     truth = mixing / np.linalg.norm(mixing, axis=1, keepdims=True)
     found = {"ICA": ICA(random_state=0).fit(X).mixing_.T, "PCA": PCA().fit(X).components_}
 
-    figure = Figure(figsize=(5, 5), layout="constrained")
+    figure = plt.figure(figsize=(5, 5), layout="constrained")
     ax = figure.subplots()
     ax.plot(*X.T, ".", color="0.6", markersize=2)
     for (name, directions), colour in zip(found.items(), ["tab:red", "tab:blue"], strict=True):
@@ -29,8 +34,11 @@ def main(picture: str) -> None:
             ax.axline((0, 0), unit, color=colour, label=label)
     ax.set(xlim=(-15, 15), ylim=(-15, 15), aspect="equal")
     ax.legend()
-    figure.savefig(picture)
+    if picture:
+        plt.savefig(picture)
+    else:
+        plt.show()
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:] or ["directions.png"])
+    main(*sys.argv[1:])

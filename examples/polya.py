@@ -1,18 +1,23 @@
-"""How many of K components 50 points use, when the weights have the prior Dirichlet(2 / K).
+"""
+How many components are used
+============================
 
-python examples/polya.py picture.png
+With the prior Dirichlet(2 / K) on the weights of K components, 50 points use about seven, however
+large K is. The limit is the Dirichlet process. ::
+
+    python polya.py [picture.png]
 """
 
 import sys
 
+import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.figure import Figure
 
 from latentx import polya_partitions
 
 
-def main(picture: str) -> None:
-    figure = Figure(figsize=(6, 3.5), layout="constrained")
+def main(picture: str | None = None) -> None:
+    figure = plt.figure(figsize=(6, 3.5), layout="constrained")
     ax = figure.subplots()
     for k in (50, 100, 1000):
         used = polya_partitions(50, 2.0, k, n_draws=200_000, random_state=0).max(axis=1) + 1
@@ -20,7 +25,10 @@ def main(picture: str) -> None:
         ax.plot(np.bincount(used) / len(used), "o-", label=f"K = {k}")
     ax.set(xlabel="clusters in use", ylabel="probability", xticks=range(0, 19, 2))
     ax.legend()
-    figure.savefig(picture)
+    if picture:
+        plt.savefig(picture)
+    else:
+        plt.show()
 
 
 if __name__ == "__main__":

@@ -1,20 +1,25 @@
-"""Failing servers, by their latency and throughput, with the threshold that labelled ones choose.
+"""
+Failing servers
+===============
 
-python examples/servers.py servers.png [servers.npz]
+A Gaussian is fitted to the latency and the throughput of normal servers, and a few labelled ones
+choose the threshold. The strangest server is then explained. ::
 
-The optional file is exercise 8 of Andrew Ng's course: `X`, `Xval` and `yval`. Without it, the
-servers are simulated.
+    python servers.py [picture.png [servers.npz]]
+
+The servers are simulated, unless a file holds ``X``, ``Xval`` and ``yval``, as in exercise 8 of
+Andrew Ng's course.
 """
 
 import sys
 
+import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.figure import Figure
 
-from latentx import GaussianAnomalyDetector, anomaly_split
+from latentx import GaussianAnomalyDetector, anomaly_split, plot
 
 
-def main(picture: str, source: str | None = None) -> None:
+def main(picture: str | None = None, source: str | None = None) -> None:
     if source:
         with np.load(source) as stored:
             X, X_val, y_val = stored["X"], stored["Xval"], stored["yval"]
@@ -27,20 +32,14 @@ def main(picture: str, source: str | None = None) -> None:
     print(f"F1 {found.f_score:.3f}: precision {found.precision:.3f}, recall {found.recall:.3f}")
     print(detector.explain(X_val[[detector.score_samples(X_val).argmin()]]))
 
-    figure = Figure(figsize=(5.5, 5), layout="constrained")
-    ax, grid = figure.subplots(), np.meshgrid(*[np.linspace(0, 30, 200)] * 2)
-    logs = detector.score_samples(np.reshape(grid, (2, -1)).T).reshape(200, 200)
-    ax.contour(
-        *grid, logs, [-40, -20, -10, -5, -3], colors="0.75", linestyles="solid", linewidths=0.7
-    )
-    ax.contour(*grid, logs, [detector.threshold_], colors="tab:red", linestyles="solid")
-    ax.plot(*X_val[y_val == 0].T, ".", markersize=3, label="normal")
-    ax.plot(*X_val[y_val == 1].T, "x", color="black", label="failing")
-    ax.plot([], [], color="tab:red", label="threshold")
-    ax.set(xlabel="latency", ylabel="throughput")
-    ax.legend()
-    figure.savefig(picture)
+    ax = plot.anomaly_contours(detector, X_val)
+    ax.plot(*X_val[y_val == 1].T, "o", color="tab:orange", fillstyle="none", markersize=10)
+    ax.set(xlabel="latency", ylabel="throughput", title="Rings mark the servers that did fail")
+    if picture:
+        plt.savefig(picture)
+    else:
+        plt.show()
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:] or ["servers.png"])
+    main(*sys.argv[1:])

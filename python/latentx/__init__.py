@@ -7,6 +7,7 @@ from ._core.backend import backend
 from ._core.config import show_config
 
 if TYPE_CHECKING:
+    from . import plot as plot
     from .ability.bradley_terry import BradleyTerry
     from .ability.elo import Elo
     from .ability.glicko import Glicko
@@ -146,6 +147,9 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    # It needs matplotlib, so it is not in __all__, and `from latentx import *` works without it.
+    if name == "plot":
+        return import_module(".plot", __name__)
     if name not in _MODULES:
         raise AttributeError(f"module 'latentx' has no attribute {name!r}")
     globals()[name] = found = getattr(import_module(_MODULES[name], __name__), name)

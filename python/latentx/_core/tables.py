@@ -1,10 +1,11 @@
 """Results as tables, which print well in a terminal and a notebook and turn into frames."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from html import escape
 from importlib import import_module
 from typing import Any
+from unicodedata import category, east_asian_width
 
 import numpy as np
 
@@ -14,62 +15,111 @@ from .types import Array
 _MOST_ROWS = 60
 
 
-@dataclass(repr=False, eq=False)
-class Table:
-    """Named columns of one length. `table[name]` is one, and `table.to_frame()` has all."""
+class Table(dict[str, Array]):
+    """Named columns of one length. `table[name]` is one, and `len(table)` counts the rows.
 
-    title: str
-    columns: dict[str, Array]
-    #: Sentences that go under the table.
-    notes: Sequence[str] = ()
-    #: Smaller tables that go with it, by name.
-    parts: Mapping[str, "Table"] = field(default_factory=dict)
+    It is a dict, so `pandas.DataFrame(table)` and `polars.DataFrame(table)` take it as it is.
+    """
 
-    def __getitem__(self, name: str) -> Array:
-        return self.columns[name]
+    def __init__(
+        self,
+        title: str,
+        columns: Mapping[str, Array],
+        notes: Sequence[str] = (),
+        parts: Mapping[str, "Table"] | None = None,
+        *,
+        ranked_by: str | None = None,
+        mixed_units: Collection[str] = (),
+    ) -> None:
+        super().__init__(columns)
+        self.title = title
+        #: Sentences that go under the table.
+        self.notes = notes
+        #: Smaller tables that go with it, by name.
+        self.parts = dict(parts or {})
+        #: The column by which a row was chosen, if one was.
+        self.ranked_by = ranked_by
+        #: Columns whose cells have units of their own, so that a small one is no rounding error.
+        self._mixed_units = mixed_units
+
+    @property
+    def columns(self) -> dict[str, Array]:
+        return dict(self.items())
 
     def __len__(self) -> int:
-        return len(next(iter(self.columns.values())))
+        return len(next(iter(self.values()), ()))
 
     def to_frame(self) -> Any:
-        """As a pandas frame. `polars.DataFrame(table.columns)` makes the other kind."""
+        """As a pandas frame, with every row and every digit."""
         return import_module("pandas").DataFrame(self.columns)
 
     def __repr__(self) -> str:
         aligned = []
         for is_text, cells in self._cells():
-            width = max(map(len, cells))
-            aligned.append([cell.ljust(width) if is_text else cell.rjust(width) for cell in cells])
+            most = max(widths := list(map(_width, cells)))
+            padded = zip(cells, (" " * (most - width) for width in widths), strict=True)
+            aligned.append([cell + gap if is_text else gap + cell for cell, gap in padded])
         lines = ("  ".join(row).rstrip() for row in zip(*aligned, strict=True))
-        blocks = ["\n".join([self.title, *lines]), *map(repr, self.parts.values())]
+        blocks = ["\n".join([printable(self.title), *lines]), *map(repr, self.parts.values())]
         return "\n\n".join(filter(None, [*blocks, "\n".join(self.notes)]))
 
     def _repr_html_(self) -> str:
-        header, *rows = zip(*(map(escape, cells) for _, cells in self._cells()), strict=True)
+        columns = []
+        for is_text, (name, *cells) in self._cells():
+            style = f'style="text-align: {"left" if is_text else "right"}"'
+            body = (f"<td {style}>{escape(cell)}</td>" for cell in cells)
+            columns.append([f"<th {style}>{escape(name)}</th>", *body])
+        header, *rows = (f"<tr>{''.join(row)}</tr>" for row in zip(*columns, strict=True))
         return "".join(
             [
-                f"<table><caption>{escape(self.title)}</caption>",
-                f"<thead><tr><th>{'</th><th>'.join(header)}</th></tr></thead>",
-                *(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in rows),
-                "</table>",
+                # Without these classes, a notebook reads what lies between two $ as mathematics.
+                '<div class="tex2jax_ignore mathjax_ignore">',
+                f"<table><caption>{escape(printable(self.title))}</caption>",
+                f"<thead>{header}</thead><tbody>{''.join(rows)}</tbody></table>",
                 *(part._repr_html_() for part in self.parts.values()),
                 *(f"<p>{escape(note)}</p>" for note in self.notes),
+                "</div>",
             ]
         )
 
     def _cells(self) -> Iterator[tuple[bool, list[str]]]:
         """For each column: whether it is text, and its name and cells."""
         half, is_long = _MOST_ROWS // 2, len(self) > _MOST_ROWS
-        for name, values in self.columns.items():
+        for name, values in self.items():
             shown = np.concatenate([values[:half], values[-half:]]) if is_long else values
-            cells = list(map(_text, shown.tolist()))
+            if values.dtype.kind == "f":
+                cells = _numbers(shown.astype(np.float64), name in self._mixed_units)
+            else:
+                cells = list(map(printable, shown))
             if is_long:
                 cells.insert(half, "…")
-            yield values.dtype.kind not in "biuf", [name, *cells]
+            yield values.dtype.kind not in "biuf", [printable(name), *cells]
 
 
-def _text(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:z.3f}" if abs(value) < 1e7 else f"{value:.3e}"
-    # A line break or an escape code in a user's label must not reach the terminal as such.
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+def printable(value: Any) -> str:
+    """A line break or an escape code in a user's label must not reach the screen as such."""
+    return "".join(
+        c if c.isprintable() or category(c) == "Zs" else repr(c)[1:-1] for c in str(value)
+    )
+
+
+def _numbers(values: Array, mixed_units: bool) -> list[str]:
+    """With three decimals; none if all are whole; and an exponent if those would not serve."""
+    finite = np.abs(values[np.isfinite(values)])
+    largest = finite.max(initial=0)
+    are_whole = largest < 1e15 and not (finite % 1).any()
+
+    def text(value: float) -> str:
+        if math.isnan(value):
+            return "NaN"
+        if are_whole:
+            return f"{value:z.0f}"
+        is_tiny = 0 < (abs(value) if mixed_units else largest) < 0.01
+        return f"{value:z.3e}" if is_tiny or abs(value) >= 1e7 else f"{value:z.3f}"
+
+    return list(map(text, values.tolist()))
+
+
+def _width(text: str) -> int:
+    """In a terminal's cells: none for an accent, and two for an ideograph."""
+    return sum(1 + (east_asian_width(c) in "WF") for c in text if category(c) not in ("Mn", "Me"))

@@ -78,9 +78,7 @@ class Timeline(Contest):
         ratings, deviations = self._in_points(np.concatenate(beliefs))
         if times.dtype.kind == "M" and (times == (days := times.astype("M8[D]"))).all():
             times = days
-        return Table(
-            f"Ratings of {player!r}", {"time": times, "rating": ratings, "std": deviations}
-        )
+        return Table(f"Ratings of {player}", {"time": times, "rating": ratings, "std": deviations})
 
     def _in_points(self, beliefs: Array) -> tuple[Array, Array]:
         """The ratings and their deviations, from the kernels' means and variances."""

@@ -254,7 +254,7 @@ class BradleyTerry(Contest):
 
     def _annotated(self, table: Table, players: Array) -> Table:
         if n_others := self.groups_.max():
-            table.columns["group"] = self.groups_[players]
+            table["group"] = self.groups_[players]
             table.notes = [f"No game joins the {n_others + 1} groups, so they are not comparable."]
         return table
 

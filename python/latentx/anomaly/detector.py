@@ -276,6 +276,7 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
         return Table(
             "What makes each row unlikely",
             {"row": np.arange(n).repeat(d), "feature": names[order.ravel()], **ordered},
+            mixed_units=("value", "expected"),
         )
 
     @property

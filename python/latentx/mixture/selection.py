@@ -15,6 +15,7 @@ from sklearn.utils import _safe_indexing
 from .._core import em, settings
 from .._core.cells import as_table
 from .._core.inputs import check_enough_rows, check_weights, total_weight
+from .._core.tables import Table
 from .._core.types import Array
 from ._base import Mixture
 
@@ -22,8 +23,8 @@ from ._base import Mixture
 class Selection(NamedTuple):
     #: The chosen mixture, fitted to all the rows.
     best: Any
-    #: Columns by name, with a row for each candidate; `pandas.DataFrame(table)` shows them.
-    table: dict[str, Array]
+    #: A row for each candidate.
+    table: Table
 
 
 def select_n_components(
@@ -119,8 +120,9 @@ def select_n_components(
         )
     if not rows[chosen]["converged"]:
         em.warn("The chosen candidate did not converge. Raise max_iter or tol.")
-    table = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-    return Selection(best, {**table, "chosen": np.arange(len(rows)) == chosen})
+    columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    columns["chosen"] = np.arange(len(rows)) == chosen
+    return Selection(best, Table(f"Candidates, by {criterion}", columns, ranked_by=criterion))
 
 
 def _grid(

@@ -1,17 +1,23 @@
-"""Ten groups of books that are bought together, against their politics (Barber, chapter 20).
+"""
+Books that are bought together
+==============================
 
-python examples/political_books.py books.png polbooks.gml
+Ten overlapping groups are found among books on American politics, from who buys them together. The
+groups follow the books' leanings, which the model never sees (Barber, chapter 20). ::
 
-The graph is Valdis Krebs's, in which each book has a `value`: l, n or c. Reading it needs networkx.
+    python political_books.py picture.png polbooks.gml
+
+It needs Valdis Krebs's graph, which is published among Mark Newman's network data at
+https://websites.umich.edu/~mejn/netdata/. Each book has a ``value``: l, n or c.
 """
 
 import sys
 
+import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
-from matplotlib.figure import Figure
 
-from latentx import CliqueDecomposition
+from latentx import CliqueDecomposition, plot
 
 LEANINGS = {
     "l": ("liberal", "tab:blue"),
@@ -29,13 +35,15 @@ def main(picture: str, source: str) -> None:
 
     leanings = np.array([list(LEANINGS).index(graph.nodes[book]["value"]) for book in model.nodes_])
     Z = model.membership_.toarray()
-    Z = Z[:, np.argsort(leanings @ Z / Z.sum(axis=0))]
+    by_leaning = np.argsort(leanings @ Z / Z.sum(axis=0))
+    Z = Z[:, by_leaning]
     agreeing = sum(np.bincount(leanings[members > 0]).max() for members in Z.T)
     print(f"{agreeing / Z.sum():.0%} of the members have their group's commonest leaning")
 
     order = np.lexsort((np.where(Z.any(axis=1), Z.argmax(axis=1), 10), leanings))
-    figure = Figure(figsize=(11, 3.4), layout="constrained")
-    ax = figure.subplots()
+    figure = plt.figure(figsize=(11, 8.5), layout="constrained")
+    top, ax = figure.subplots(2, height_ratios=[5, 3])
+    plot.cliques(model, graph, ax=top)
     for code, (name, colour) in enumerate(LEANINGS.values()):
         own = leanings[order] == code
         books, groups = np.nonzero(Z[order] * own[:, None])
@@ -45,9 +53,10 @@ def main(picture: str, source: str) -> None:
         ax.scatter(books, groups + 1, marker="s", s=30, color=colour, label=name)
     ax.set(
         xlabel="books, by leaning",
-        ylabel="group",
+        ylabel="clique",
         xticks=[],
         yticks=range(1, 11),
+        yticklabels=by_leaning,
         xlim=(-0.5, len(Z) - 0.5),
     )
     ax.legend(loc="upper left")
@@ -55,4 +64,7 @@ def main(picture: str, source: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if len(sys.argv) > 2:
+        main(*sys.argv[1:])
+    else:
+        print(__doc__)

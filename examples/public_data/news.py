@@ -1,8 +1,14 @@
-"""The topics of news articles, and one article with each word in the colour of its topic.
+"""
+The topics of news articles
+===========================
 
-python examples/news.py page.html ap_counts.npz ap_vocab.txt
+Thirty topics are learned from 2246 articles. A web page then shows one article, with each word in
+the colour of its topic. ::
 
-The files hold the counts and the words of the Associated Press sample that comes with Blei's lda-c.
+    python news.py page.html ap.dat vocab.txt
+
+It needs those two files of the Associated Press sample, from example/ap.tgz of Blei's lda-c at
+https://github.com/blei-lab/lda-c. The counts may also be a SciPy sparse matrix in a .npz file.
 """
 
 import sys
@@ -17,8 +23,18 @@ from latentx import LatentDirichletAllocation
 COLOURS = ["#c0392b", "#1f618d", "#1e8449", "#b9770e"]
 
 
+def read_counts(file: str) -> sparse.csr_matrix:
+    """In lda-c's format, a line has an article's number of words, and then word:count for each."""
+    if file.endswith(".npz"):
+        return sparse.load_npz(file).tocsr()
+    articles = [line.split()[1:] for line in Path(file).read_text().splitlines()]
+    cells = [(row, *cell.split(":")) for row, article in enumerate(articles) for cell in article]
+    rows, words, counts = np.array(cells, dtype=int).T
+    return sparse.csr_matrix((counts, (rows, words)))
+
+
 def main(page: str, counts_file: str, words_file: str) -> None:
-    counts = sparse.load_npz(counts_file).tocsr()
+    counts = read_counts(counts_file)
     model = LatentDirichletAllocation(
         30,
         learning_method="cvb0",
@@ -42,4 +58,7 @@ def main(page: str, counts_file: str, words_file: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if len(sys.argv) > 3:
+        main(*sys.argv[1:])
+    else:
+        print(__doc__)

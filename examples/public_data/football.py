@@ -1,9 +1,14 @@
-"""Six models forecast ten years of international football, and one draws skills since 1872.
+"""
+International football since 1872
+=================================
 
-python examples/football.py picture.png results.csv
+Six models forecast ten years of matches, and one draws the teams' skills through time. Each year is
+forecast from the matches before it, so that every model has the same knowledge. ::
 
-The file is Mart Jürisoo's "International football results" (CC0). Each year's matches are
-forecast from those before that year, so that every model has the same knowledge.
+    python football.py picture.png results.csv
+
+It needs that file of Mart Jürisoo's "International football results" (CC0), which is published at
+https://github.com/martj42/international_results.
 """
 
 import sys
@@ -11,9 +16,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from latentx import BradleyTerry, Elo, Glicko, Glicko2, TrueSkill, TrueSkillThroughTime
+from latentx import BradleyTerry, Elo, Glicko, Glicko2, TrueSkill, TrueSkillThroughTime, plot
 
 SMOOTHER = TrueSkillThroughTime(sigma=2, drift=0.006, tol=1e-2)
 MODELS = [
@@ -43,16 +47,12 @@ def main(picture: str, file: str) -> None:
         print(f"{np.average(losses, weights=sizes):.4f}  {type(model).__name__}")
 
     SMOOTHER.fit(**games(matches), times=matches["date"])
-    figure = Figure(figsize=(9, 4.5), layout="constrained")
-    ax = figure.subplots()
-    for team in ("England", "Brazil", "Hungary", "Spain", "Japan"):
-        dates, skills, deviations = SMOOTHER.history(team).columns.values()
-        ax.plot(dates, skills, label=team)
-        ax.fill_between(dates, skills - deviations, skills + deviations, alpha=0.2)
-    ax.set(ylabel="skill, ± 1 deviation")
-    ax.legend(loc="lower right")
-    figure.savefig(picture)
+    ax = plot.skills(SMOOTHER, ["England", "Brazil", "Hungary", "Spain", "Japan"])
+    ax.figure.savefig(picture)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if len(sys.argv) > 2:
+        main(*sys.argv[1:])
+    else:
+        print(__doc__)

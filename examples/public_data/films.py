@@ -1,8 +1,13 @@
-"""Films for a new user, from a few ratings by title.
+"""
+Films for a new user
+====================
 
-python examples/films.py ratings.csv movies.csv
+A few ratings by title place a new user among the tastes of 610 others, with no new fit. ::
 
-The files are those of MovieLens small, from GroupLens (Harper and Konstan, 2015).
+    python films.py ratings.csv movies.csv
+
+It needs those two files of MovieLens small (Harper and Konstan, 2015), which GroupLens publishes as
+ml-latest-small at https://grouplens.org/datasets/.
 """
 
 import sys
@@ -39,4 +44,7 @@ def main(ratings_file: str, films_file: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if len(sys.argv) > 2:
+        main(*sys.argv[1:])
+    else:
+        print(__doc__)

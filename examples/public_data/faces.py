@@ -1,20 +1,25 @@
-"""Learn what faces are like from 20 people, and identify 20 others from one picture each.
+"""
+New faces from one picture each
+===============================
 
-python examples/faces.py faces.png faces.npz
+PLDA learns how faces vary from 20 people, and identifies 20 others from one picture of each. ::
 
-The file holds the faces of AT&T Laboratories Cambridge: square images as the rows of `X`, and
-`person`, from 0 to 39.
+    python faces.py picture.png faces.npz
+
+It needs the faces of AT&T Laboratories Cambridge, which scikit-learn downloads::
+
+    faces = sklearn.datasets.fetch_olivetti_faces()
+    numpy.savez("faces.npz", X=faces.data, person=faces.target)
 """
 
-import math
 import sys
 
+import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.figure import Figure
 from sklearn.decomposition import PCA
 from sklearn.neighbors import KNeighborsClassifier
 
-from latentx import PLDA
+from latentx import PLDA, plot
 
 
 def main(picture: str, source: str) -> None:
@@ -33,15 +38,16 @@ def main(picture: str, source: str) -> None:
         share = nearest.score(Z[probes], person[probes])
         print(f"the nearest neighbour on {size} principal components identifies {share:.1%}")
 
-    figure, side = Figure(figsize=(9, 2.6), layout="constrained"), math.isqrt(X.shape[1])
+    figure = plt.figure(figsize=(9, 2.6), layout="constrained")
     rows = {"between\npeople": model.components_, "within\npeople": model.within_components_}
-    for axes, (name, factors) in zip(figure.subplots(2, 7), rows.items(), strict=True):
-        for ax, factor in zip(axes, factors, strict=False):
-            ax.imshow(factor.reshape(side, side), cmap="gray")
-            ax.set(xticks=[], yticks=[])
-        axes[0].set_ylabel(name)
+    for ax, (name, factors) in zip(figure.subplots(2), rows.items(), strict=True):
+        units = factors[:7] / np.abs(factors[:7]).max(axis=1, keepdims=True)
+        plot.components(units, per_row=7, cmap="gray", ax=ax).set_ylabel(name)
     figure.savefig(picture)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if len(sys.argv) > 2:
+        main(*sys.argv[1:])
+    else:
+        print(__doc__)
