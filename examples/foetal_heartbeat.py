@@ -33,7 +33,7 @@ def beats(signal: np.ndarray) -> tuple[float, float]:
 
 def simulated() -> np.ndarray:
     rng, times = np.random.default_rng(0), np.linspace(0, 10, 2500)
-    phases = (times[:, None] * [1.3, 2.2] % 1 - 0.5) * [40, 30]
+    phases = (times[:, None] * [1.3, 2.1] % 1 - 0.5) * [40, 30]
     hearts = (1 - 2 * phases**2) * np.exp(-(phases**2)) * [10, 2]
     sources = np.c_[hearts, 0.3 * rng.laplace(size=(len(times), 2))]
     return np.c_[times, sources @ rng.normal(size=(4, 4))]

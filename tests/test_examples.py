@@ -186,7 +186,7 @@ def test_news_reads_the_published_format(tmp_path):
     [
         ("broncos", r"The hardest: bronco 20,"),
         ("cows", r"never lost"),
-        ("foetal_heartbeat", r"beats 13 times, and the foetus's 22"),
+        ("foetal_heartbeat", r"beats 13 times, and the foetus's 21"),
         ("irises", r" 2  full .* True\n"),
         ("karate", r"\[0, 1, 2, 3, .* joined Mr. Hi\n"),
         ("league", r"1  Risers(.|\n)*4  Faders"),

@@ -32,7 +32,7 @@ def wrong_model(model: Any, wanted: str) -> ValueError:
     cure = " Pass its last step, pipeline[-1]." if is_pipeline else ""
     kind = type(model)
     given = f"{kind.__module__.partition('.')[0]}.{kind.__name__}".removeprefix("builtins.")
-    return ValueError(f"This picture is of {wanted}, not of a {given}.{cure}")
+    return ValueError(f"This picture is of {wanted}, not of {given}.{cure}")
 
 
 def axes(ax: Axes | None, width: float = 6.4, height: float = 4.4) -> Axes:

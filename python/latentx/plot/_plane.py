@@ -107,7 +107,7 @@ def scorer(model: Any, method: str, columns: Array) -> Callable[[Array], Array]:
     width = model.n_features_in_
     if len(columns) < width and not get_tags(model).input_tags.allow_nan:
         raise ValueError(
-            f"A {type(model).__name__} cannot integrate out columns, and this has {width}. Fit "
+            f"{type(model).__name__} cannot integrate out columns, and this one has {width}. Fit "
             "one to only the columns to draw."
         )
     nameless = copy(model)
