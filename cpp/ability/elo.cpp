@@ -1,4 +1,6 @@
 // Elo and Glicko. Each game depends on those before it, so there is one thread.
+#include <utility>
+
 #include "ability/contests.hpp"
 #include "core/threads.hpp"
 

@@ -1,4 +1,6 @@
 // TrueSkill, forward only and through time.
+#include <utility>
+
 #include "ability/contests.hpp"
 #include "core/threads.hpp"
 

@@ -3,6 +3,8 @@
 // Only a matrix as small as M is factorised, and all of it is done in float64.
 #pragma once
 
+#include <utility>
+
 #include "core/threads.hpp"
 #include "core/whiten.hpp"
 #include "mixture/gaussian.hpp"

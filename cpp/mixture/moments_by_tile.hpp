@@ -2,6 +2,8 @@
 // row of the batch is visited, so this suits components that share many of them.
 #pragma once
 
+#include <utility>
+
 #include "core/whiten.hpp"
 #include "mixture/moment_sums.hpp"
 

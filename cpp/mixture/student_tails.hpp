@@ -3,6 +3,7 @@
 // log Γ((ν + o)/2) − log Γ(ν/2) − (o/2) log(ν/2) − ((ν + o)/2) log(1 + δ/ν).
 #pragma once
 
+#include "core/gamma_functions.hpp"
 #include "mixture/gaussian.hpp"
 
 namespace latentx {
@@ -10,7 +11,7 @@ namespace latentx {
 // log Γ(h + o) − log Γ(h) − o log h. For a large h those terms cancel, and Stirling's series
 // serves.
 inline double log_rise(double h, double o) {
-  if (h < 1e4) return std::lgamma(h + o) - std::lgamma(h) - o * std::log(h);
+  if (h < 1e4) return log_gamma(h + o) - log_gamma(h) - o * std::log(h);
   return (h + o - 0.5) * std::log1p(o / h) - o - o / (12 * h * (h + o));
 }
 
