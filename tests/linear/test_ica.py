@@ -31,7 +31,7 @@ def quintic(x, gain):
         {"fun": "exp", "whiten": "arbitrary-variance"},
         {"fun": "cube", "w_init": np.tri(5)},
         {"fun_args": {"alpha": 1.7}},
-        {"fun": quintic, "fun_args": {"gain": 2}},
+        pytest.param({"fun": quintic, "fun_args": {"gain": 2}}, id="quintic"),
         {"whiten": False},
     ],
     ids=str,
