@@ -42,7 +42,7 @@ class FastICA(SourceModel):
     max_iter : int, default=200
         The most iterations.
     tol : float, default=1e-4
-        Stop when 1 − |cos| of every source's turn is less than this.
+        Stop when 1 − `|cos|` of every source's turn is less than this.
     w_init : array of shape (n_components, n_components) or None, default=None
         The first unmixing of the whitened rows. None draws one.
     whiten_solver : {"svd", "eigh"}, default="svd"
