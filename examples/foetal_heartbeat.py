@@ -36,7 +36,7 @@ def simulated() -> np.ndarray:
     phases = (times[:, None] * [1.3, 2.1] % 1 - 0.5) * [40, 30]
     hearts = (1 - 2 * phases**2) * np.exp(-(phases**2)) * [10, 2]
     sources = np.c_[hearts, 0.3 * rng.laplace(size=(len(times), 2))]
-    return np.c_[times, sources @ rng.normal(size=(4, 4))]
+    return np.c_[times, sources @ rng.normal(1, 1, (4, 4))]
 
 
 def main(picture: str | None = None, source: str | None = None) -> None:

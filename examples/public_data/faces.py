@@ -38,8 +38,8 @@ def main(picture: str, source: str) -> None:
         share = nearest.score(Z[probes], person[probes])
         print(f"the nearest neighbour on {size} principal components identifies {share:.1%}")
 
-    figure = plt.figure(figsize=(9, 2.6), layout="constrained")
-    rows = {"between\npeople": model.components_, "within\npeople": model.within_components_}
+    figure = plt.figure(figsize=(9, 2.8), layout="constrained")
+    rows = {"between people": model.components_, "within people": model.within_components_}
     for ax, (name, factors) in zip(figure.subplots(2), rows.items(), strict=True):
         units = factors[:7] / np.abs(factors[:7]).max(axis=1, keepdims=True)
         plot.components(units, per_row=7, cmap="gray", ax=ax).set_ylabel(name)

@@ -18,7 +18,7 @@ _MOST_ROWS = 60
 class Table(dict[str, Array]):
     """Named columns of one length. `table[name]` is one, and `len(table)` counts the rows.
 
-    It is a dict, so `pandas.DataFrame(table)` and `polars.DataFrame(table)` take it as it is.
+    `pandas.DataFrame(table)` and `polars.DataFrame(table.columns)` make frames of it.
     """
 
     def __init__(

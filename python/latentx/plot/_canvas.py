@@ -67,11 +67,11 @@ def colours(n: int) -> Array:
     return matplotlib.colormaps["turbo"](np.linspace(0.05, 0.95, n))
 
 
-def plain(label: Any, longest: int = 48) -> str:
+def plain(label: Any, longest: int = 40) -> str:
     """One short line. An escaped $ stays text even if the ticks or the legend are made anew."""
     text = printable(label)
     if len(text) > longest:
-        text = f"{text[: longest - 1 - longest // 4]}…{text[-(longest // 4) :]}"
+        text = f"{text[: longest - 1 - longest // 3]}…{text[-(longest // 3) :]}"
     return text.replace("$", r"\$")
 
 
@@ -88,8 +88,11 @@ def name_rows(ax: Axes, names: Sequence[Any] | Array) -> None:
 
 def name_ticks(ax: Axes, names: Sequence[Any] | Array, points_each: float) -> None:
     step = math.ceil(6.5 / points_each)
-    size = min(0.9 * step * points_each, matplotlib.rcParams["font.size"])
-    ax.set_yticks(range(0, len(names), step), [plain(name) for name in names[::step]], **AS_TEXT)
+    labels = [plain(name) for name in names[::step]]
+    # A letter is about 0.6 of its size wide, and the names should take under a third of the width.
+    narrow = max(room(ax)[0] / (1.8 * max(1, *map(len, labels))), 7)
+    size = min(0.9 * step * points_each, narrow, matplotlib.rcParams["font.size"])
+    ax.set_yticks(range(0, len(names), step), labels, **AS_TEXT)
     ax.tick_params(axis="y", labelsize=size)
 
 

@@ -21,14 +21,14 @@ def given_layout(positions: Any, nodes: list[Any]) -> Array:
     return settings.check_numbers("positions", positions, (len(nodes), 2))
 
 
-def stress_layout(ends: Array, n: int) -> Array:
+def stress_layout(ends: Array, lengths: Array, n: int) -> Array:
     """Lowers Σ (|x_i − x_j| − d_ij)² / d_ij², where d is the length of the shortest path."""
     if n > _MOST_NODES:
         raise ValueError(
             f"The graph has {n} nodes, and only {_MOST_NODES} can be laid out. Give positions."
         )
-    adjacency = sparse.csr_matrix((np.ones(ends.shape[1]), tuple(ends)), (n, n))
-    paths = shortest_path(adjacency, directed=False, unweighted=True)
+    adjacency = sparse.csr_matrix((lengths, tuple(ends)), (n, n))
+    paths = shortest_path(adjacency, directed=False)
     # Parts that no path joins go a little further apart than any nodes within a part.
     paths[np.isinf(paths)] = paths[np.isfinite(paths)].max() + 1
     inverses = np.divide(1, paths, out=np.zeros((n, n)), where=paths > 0)

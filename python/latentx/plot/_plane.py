@@ -130,7 +130,7 @@ def bounds_of(draws: Array, points: Array | None) -> Array:
     ends = np.quantile(draws, [0.001, 0.999], axis=0)
     if points is not None:
         ends = np.r_[ends, np.where(np.isfinite(points), points, ends[0])]
-    return widened(np.array([ends.min(axis=0), ends.max(axis=0)]), 0.1)
+    return widened(np.array([ends.min(axis=0), ends.max(axis=0)]), 0.12)
 
 
 def widened(bounds: Array, share: float) -> Array:
@@ -140,7 +140,8 @@ def widened(bounds: Array, share: float) -> Array:
 def grid_of(bounds: Array, draws: Array) -> list[Array]:
     """Even steps, and finer ones where the mass is, so that no narrow component falls between."""
     dense = np.quantile(draws, np.linspace(0.002, 0.998, 80), axis=0)
-    return [np.unique(ticks) for ticks in np.r_[np.linspace(bounds[0], bounds[1], 140), dense].T]
+    ticks = np.r_[np.linspace(bounds[0], bounds[1], 140), dense.clip(bounds[0], bounds[1])]
+    return [np.unique(column) for column in ticks.T]
 
 
 def on_grid(scores: Callable[[Array], Array], across: Array, up: Array) -> Array:

@@ -144,7 +144,7 @@ def leaderboard(
         style = {"color": colour, "markersize": 5 if len(players) <= 100 else 2, "elinewidth": 1.2}
         bars.append(ax.errorbar(ratings[rows], rows, None, deviations * errors[rows], "o", **style))
     if len(bars) > 1:
-        _canvas.legend(ax, bars, found, "groups, which\nare not comparable")
+        _canvas.legend(ax, bars, found, "unlinked\ngroups")
     _canvas.name_rows(ax, players)
     ax.set(xlabel=f"rating, with its {100 * confidence:g}% interval", axisbelow=True)
     ax.grid(color="0.93")

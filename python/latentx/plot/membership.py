@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Circle, Polygon, Wedge
-from matplotlib.patheffects import withStroke
 from scipy import sparse
 from scipy.spatial import ConvexHull
 
@@ -115,9 +114,9 @@ def cliques(
     if labels is not None:
         settings.check_flag("labels", labels)
     nodes, members = _members(model)
-    implied = sparse.csr_array(members @ members.T > 0)
-    ends = np.array(sparse.triu(implied, 1).nonzero())
-    if graph is not None or edges is not None:
+    if graph is None and edges is None:
+        ends = np.array(sparse.triu(members @ members.T, 1).nonzero())
+    else:
         adjacency, names = read_graph(graph, edges)
         if names is None and adjacency.shape[0] != len(nodes):
             raise ValueError(f"graph has {adjacency.shape[0]} nodes, but the model {len(nodes)}.")
@@ -125,7 +124,12 @@ def cliques(
         if names is not None:
             pairs = [names[j] for j in ends.T.ravel()]
             ends = positions_of(pairs, nodes, "the model's nodes")
-    at = stress_layout(ends, len(nodes)) if positions is None else given_layout(positions, nodes)
+    covered = np.ravel(members[ends[0]].multiply(members[ends[1]]).sum(axis=1)) > 0
+    if positions is None:
+        # Edges in no clique are longer, which draws the cliques apart.
+        at = stress_layout(ends, np.where(covered, 1, 1.8), len(nodes))
+    else:
+        at = given_layout(positions, nodes)
     radius = (np.ptp(at, axis=0).max() or 1) * min(0.11 / len(nodes) ** 0.5, 0.025)
     largest = np.argsort(-np.diff(members.indptr), kind="stable")[:n]
     shaded, palette = members[:, largest].toarray() > 0, _canvas.colours(len(largest))
@@ -135,7 +139,6 @@ def cliques(
         # Margins differ, so that hulls which share nodes keep outlines of their own.
         outline = _hull(at[shaded[:, k]], radius * (1.7 + 0.35 * (k % 4)))
         hulls.append(ax.add_patch(Polygon(outline, fc=(*colour[:3], 0.13), ec=colour, lw=0.9)))
-    covered = np.ravel(members[ends[0]].multiply(members[ends[1]]).sum(axis=1)) > 0
     for some, style in [(covered, "solid"), (~covered, "dashed")]:
         lines = list(at[ends.T[some]])
         ax.add_collection(LineCollection(lines, colors="0.55", linewidths=0.5, linestyles=style))
@@ -147,12 +150,12 @@ def cliques(
         ax.add_artist(Circle(centre, radius, fc=fill, ec="0.25", lw=0.6, zorder=4))
     if len(nodes) <= 70 if labels is None else labels:
         font = {"ha": "center", "va": "bottom", "fontsize": 8, "zorder": 5, **_canvas.AS_TEXT}
-        font["path_effects"] = [withStroke(linewidth=1.5, foreground="white")]
+        font["bbox"] = {"facecolor": "white", "alpha": 0.6, "linewidth": 0, "pad": 0.3}
         for (x, y), node in zip(at, nodes, strict=True):
-            ax.text(x, y + radius, _canvas.plain(node, 20), **font)
+            ax.text(x, y + 1.2 * radius, _canvas.plain(node, 20), **font)
     ax.update_datalim([at.min(axis=0) - 2 * radius, at.max(axis=0) + 2 * radius])
     ax.autoscale_view()
-    ax.set(aspect="equal", xticks=[], yticks=[], frame_on=False)
+    ax.set(aspect="equal", adjustable="datalim", xticks=[], yticks=[], frame_on=False)
     if len(largest) < members.shape[1]:
         ax.set_xlabel(f"the {len(largest)} largest of {members.shape[1]} cliques")
     sizes = zip(largest, shaded.sum(axis=0), strict=True)

@@ -127,8 +127,12 @@ def density(model: Any, X: Any = None, *, columns: Any = None, ax: Axes | None =
     places = _plane.chosen_columns(model, columns, fewest=1)
     log_density = _plane.scorer(model, "score_samples", places)
     points = None if X is None else _plane.points_of(model, X, places)
-    draws = _plane.draws_of(model, places)
-    grid = _plane.grid_of(_plane.bounds_of(draws, points), draws)
+    heights = log_density(draws := _plane.draws_of(model, places))
+    # The density exceeds its (1 − m) quantile, among the model's own draws, on a share m of them.
+    # A level goes just under that, so that a flat top is inside it.
+    levels = np.quantile(heights, 1 - _MASSES, method="higher").astype(np.float64).round(5) - 1e-4
+    levels, distinct = np.unique(levels, return_index=True)
+    grid = _plane.grid_of(_plane.bounds_of(draws[heights > levels[0]], points), draws)
 
     ax = _canvas.axes(ax)
     _plane.name_axes(ax, model, places)
@@ -139,10 +143,7 @@ def density(model: Any, X: Any = None, *, columns: Any = None, ax: Axes | None =
         ax.set(ylabel="density", ylim=(0, None))
         return ax
 
-    # The density exceeds its (1 − m) quantile, among the model's own draws, on a share m of them.
-    levels = np.quantile(log_density(draws), 1 - _MASSES, method="higher")
-    levels, distinct = np.unique(levels, return_index=True)
-    logs = np.maximum(_plane.on_grid(log_density, *grid), levels[0] - 20)
+    logs = np.nan_to_num(_plane.on_grid(log_density, *grid), neginf=levels[0] - 1)
     tints = colormaps["viridis_r"](np.linspace(0.2, 1, len(levels)))
     if points is not None:
         _plane.scatter(ax, points, color="0.6")
