@@ -30,7 +30,9 @@ class OnCard:
 
 def is_cuda(value: Any) -> bool:
     """Whether it is a caller's array on a card, from any library."""
-    return hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] in _CUDA_MEMORY
+    return (
+        hasattr(type(value), "__dlpack_device__") and value.__dlpack_device__()[0] in _CUDA_MEMORY
+    )
 
 
 def on_host(array: Any) -> Any:

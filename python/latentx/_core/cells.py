@@ -15,7 +15,7 @@ from . import frames
 from .card import OnCard, refuse_cuda
 from .diagnosis import column_name
 from .estimator import Estimator
-from .inputs import column_labels, record_labels, stand_in
+from .inputs import check_columns, column_labels, record_labels, stand_in
 from .types import Array, Names
 
 
@@ -122,14 +122,14 @@ class Cells:
             or "feature_names_in_" in state
             or X.shape[1] != state.get("n_features_in_")
         ):
-            if not reset:
+            if not reset and "n_features_in_" not in state:
                 check_is_fitted(estimator)
             if isinstance(X, OnCard):
                 validate_data(estimator, stand_in(X), reset=reset)
             else:
                 refuse_cuda(X, estimator)
                 X = X if is_plain else as_table(X)
-                validate_data(estimator, X, reset=reset, skip_check_array=True)
+                check_columns(estimator, X, reset=reset)
         if reset:
             record_labels(estimator, X)
         self.source, self.shape = X, X.shape

@@ -9,20 +9,33 @@ from .types import Array
 
 
 def is_frame(X: Any) -> bool:
-    return _is_pandas(X) or hasattr(X, "get_columns")
+    return _is_pandas(X) or hasattr(type(X), "get_columns")
 
 
 def _is_pandas(X: Any) -> bool:
-    return hasattr(X, "isetitem")
+    return hasattr(type(X), "isetitem")
+
+
+def labels_of(frame: Any) -> list[Any]:
+    return frame.columns.tolist() if _is_pandas(frame) else frame.columns
+
+
+def _number_types(frame: Any) -> set[np.dtype[Any]]:
+    """None at all, unless every column has one of NumPy's."""
+    types = set(frame.dtypes.tolist()) if _is_pandas(frame) else set()
+    return types if all(isinstance(t, np.dtype) and t.kind in "biuf" for t in types) else set()
 
 
 def one_block(frame: Any) -> Array | None:
     """The frame's own array, if all its columns have one NumPy type of number."""
-    if not _is_pandas(frame):
+    return frame.to_numpy() if len(_number_types(frame)) == 1 else None
+
+
+def float_block(frame: Any) -> Array | None:
+    """In the type that scikit-learn would choose, if it has cells, all of NumPy's numbers."""
+    if not (types := _number_types(frame)) or not len(frame):
         return None
-    types = set(frame.dtypes)
-    plain = len(types) == 1 and isinstance(only := types.pop(), np.dtype) and only.kind in "biuf"
-    return frame.to_numpy() if plain else None
+    return frame.to_numpy(np.float32 if np.result_type(*types) == np.float32 else np.float64)
 
 
 def columns_of(frame: Any) -> Iterator[tuple[Array, list[Any] | None, bool]]:

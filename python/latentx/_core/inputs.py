@@ -13,7 +13,7 @@ from .blocks import is_dask
 from .card import OnCard, on_host, refuse_cuda
 from .diagnosis import explain_text
 from .estimator import Estimator
-from .frames import is_frame, one_block
+from .frames import float_block, is_frame, labels_of
 from .types import Array, Names, Table
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
@@ -56,24 +56,38 @@ def new_rows(estimator: Estimator, X: Any, *, accept_sparse: bool = False) -> Ta
     same_width = _is_plain(X, accept_sparse) and X.shape[1] == state.get("n_features_in_")
     if same_width and "feature_names_in_" not in state:
         return X
-    if (
-        is_frame(X)
-        and _has_names(X, state.get("feature_names_in_"))
-        and _is_plain(block := one_block(X), False)
-    ):
-        return block
-    check_is_fitted(estimator)
+    if "n_features_in_" not in state:
+        check_is_fitted(estimator)
     return _convert(estimator, X, reset=False, accept_sparse=accept_sparse)
 
 
-def _has_names(frame: Any, names: Array | None) -> bool:
-    return names is not None and np.array_equal(np.asarray(frame.columns, dtype=object), names)
+def check_columns(estimator: Estimator, X: Any, *, reset: bool) -> None:
+    """Record the width and the names of a table, or check them.
+
+    scikit-learn takes far longer over a frame, so it gets only those that need a message.
+    """
+    if is_frame(X):
+        labels, state = labels_of(X), vars(estimator)
+        if reset and set(map(type, labels)) == {str} and len(set(labels)) == len(labels):
+            estimator.feature_names_in_ = np.array(labels, object)
+            estimator.n_features_in_ = len(labels)
+            return
+        if (
+            not reset
+            and "feature_names_in_" in state
+            and list(state["feature_names_in_"]) == labels
+        ):
+            return
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
 
 
 def _convert(estimator: Estimator, X: Any, *, reset: bool, accept_sparse: bool) -> Table:
     if isinstance(X, OnCard):
         validate_data(estimator, stand_in(X), reset=reset)
         return X if X.dtype in _FLOATS else X.astype(np.float64)
+    if is_frame(X) and (block := float_block(X)) is not None:
+        check_columns(estimator, X, reset=reset)
+        return block
     refuse_cuda(X, estimator)
     if accept_sparse and sparse.issparse(X) and X.ndim == 2:
         X = checked_csr(X)
@@ -210,8 +224,10 @@ def record_labels(estimator: Estimator, X: Any) -> None:
     """Keep a frame's labels unless they are strings, which scikit-learn keeps, or positions."""
     estimator.__dict__.pop("_labels", None)
     if is_frame(X):
-        labels = list(X.columns)
-        if labels != list(range(len(labels))) and not all(isinstance(v, str) for v in labels):
+        labels = labels_of(X)
+        if labels != list(range(len(labels))) and not all(
+            issubclass(kind, str) for kind in set(map(type, labels))
+        ):
             estimator._labels = labels
 
 
@@ -279,7 +295,9 @@ def weighted_mean(values: Array, sample_weight: Any) -> tuple[float, float]:
 
 def other_rows(values: Any, called: str, width: int | None = None, column: bool = False) -> Array:
     """A table that is not the estimator's X. With `column`, a vector counts as one column."""
-    if not _is_plain(values, False):
+    if is_frame(values) and (block := float_block(values)) is not None:
+        values = block
+    elif not _is_plain(values, False):
         if np.ma.is_masked(values):
             values = values.astype(np.result_type(values.dtype, np.float32)).filled(np.nan)
         try:

@@ -9,11 +9,11 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 import numpy as np
 from scipy import sparse
 from sklearn import get_config
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from .blocks import Blocks, Walk, float_type, is_dask, is_large
 from .estimator import Estimator
-from .inputs import checked_csr, other_rows, record_labels, training_rows
+from .inputs import check_columns, checked_csr, other_rows, record_labels, training_rows
 from .types import Table
 
 E = TypeVar("E", bound=Estimator)
@@ -24,18 +24,18 @@ def _dask() -> Any:
     return import_module("latentx._core.dask_blocks")
 
 
-def _check_columns(estimator: Estimator, X: Any, reset: bool) -> None:
+def _check_header(estimator: Estimator, X: Any, reset: bool) -> None:
     if X.ndim != 2:
         raise ValueError(f"Expected a 2D array, but X has {X.ndim} dimensions. Reshape it.")
     header = X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]))
-    validate_data(estimator, header, reset=reset, skip_check_array=True)
+    check_columns(estimator, header, reset=reset)
     if reset:
         record_labels(estimator, header)
 
 
 def raw_blocks(estimator: Estimator, X: Any, *, reset: bool = True) -> Blocks:
     """Of large X. Records its width and its columns' names on the estimator, or checks them."""
-    _check_columns(estimator, X, reset)
+    _check_header(estimator, X, reset)
     blocks = _dask().DaskBlocks(X) if is_dask(X) else Walk(X)
     if 0 in blocks.shape:
         other_rows(np.empty(blocks.shape), "X")
@@ -77,7 +77,7 @@ def blockwise(
                 return method(self, X, *args, **kwargs)
             check_is_fitted(self)
             if is_x:
-                _check_columns(self, X, reset=False)
+                _check_header(self, X, reset=False)
             # A later fit must not change what a lazy result will be.
             shared = copy(self), method.__name__, args, kwargs
             if not is_dask(X):

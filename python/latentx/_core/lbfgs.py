@@ -9,7 +9,9 @@ from .types import Array
 
 
 def _dot(first: Array, second: Array) -> float:
-    # Not BLAS, whose threads would spin on the kernels' cores.
+    # On long vectors BLAS starts threads, which would spin on the kernels' cores.
+    if first.size <= 4096:
+        return float(np.vdot(first, second))
     return float(np.einsum("i,i", first.ravel(), second.ravel()))
 
 

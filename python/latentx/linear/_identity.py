@@ -43,6 +43,10 @@ class Identity(NamedTuple):
 
     def evidence(self, fields: Array, counts: Array) -> Array:
         """log p(examples) − Σ log N(x; μ, W), for each person."""
+        if len(counts) and counts.min() == counts.max():
+            precisions = 1 + counts[0] * self.ratios
+            squares = np.einsum("ia,ia,a->i", fields, fields, 1 / precisions)
+            return (squares - np.log1p(counts[0] * self.ratios).sum()) / 2
         precisions = 1 + counts[:, None] * self.ratios
         distinct, which = np.unique(counts, return_inverse=True)
         volumes = np.log1p(distinct[:, None] * self.ratios).sum(axis=1)[which]

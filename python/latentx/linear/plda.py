@@ -180,9 +180,9 @@ class PLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
     def predict_proba(self, X: Any) -> Array:
         """p(person | row), if the row shows one of the enrolled, who are equally likely."""
         shares = self.enrolled_ratios(X)
-        shares -= shares.max(axis=1, keepdims=True)
+        shares -= _taken(shares, shares.argmax(axis=1))[:, None]
         shares = kernels.exp_nonpositive(shares.ravel()).reshape(shares.shape)
-        shares /= shares.sum(axis=1, keepdims=True)
+        shares /= np.einsum("ik->i", shares)[:, None]
         return shares
 
     def enrolled_ratios(self, X: Any) -> Array:
@@ -200,7 +200,8 @@ class PLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
         found = []
         for ratios in self._against_enrolled(X):
             bar = math.log(unknown_prior / (1 - unknown_prior) * ratios.shape[1])
-            found.append(np.where(ratios.max(axis=1) > bar, ratios.argmax(axis=1), -1))
+            best = ratios.argmax(axis=1)
+            found.append(np.where(_taken(ratios, best) > bar, best, -1))
         if not is_missing(unknown) and unknown in as_objects(self.classes_).tolist():
             raise ValueError(f"unknown={unknown!r} is the id of an enrolled person. Pick another.")
         return joined(self.classes_, id_array([unknown], "unknown"))[np.concatenate(found)]
@@ -297,6 +298,11 @@ class PLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
         step = int(min(max(most / len(self.classes_), 1024), len(X)))
         for first in range(0, len(X), step):
             yield trials.all_pairs(examples.part(slice(first, first + step)), enrolled, X.dtype)
+
+
+def _taken(table: Array, columns: Array) -> Array:
+    """With `argmax`, this is faster than `max` along short rows."""
+    return table[np.arange(len(table)), columns]
 
 
 def _people(y: Any, n_rows: int) -> Array:

@@ -53,9 +53,9 @@ def _places(width: int) -> Array:
 def squares_of(triangles: Array, factors: Array) -> Array:
     """Symmetric matrices in standard units, from the kernels' lower triangles."""
     width = len(factors)
-    return triangles.reshape(-1, width * (width + 1) // 2)[:, _places(width)] * (
-        factors[:, None] * factors
-    )
+    squares = triangles.reshape(-1, width * (width + 1) // 2).take(_places(width), axis=1)
+    squares *= factors[:, None] * factors
+    return squares
 
 
 def ridge_solve(squares: Array, alpha: float, right: Array) -> Array:

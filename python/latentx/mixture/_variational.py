@@ -141,7 +141,7 @@ class VariationalEM(VariationalUpdate, Problem[Posterior, Posterior]):
 
     def __init__(self, rows: GaussianRows, prior: Prior, held: Held, tol: float) -> None:
         super().__init__(rows.covariance_type, rows.floors, rows.X.dtype, prior, held)
-        self.rows = rows
+        self.rows, self._last = rows, (np.empty(0), np.empty(0))
         # The bound is a total, so in float32 its rounding error can be above any usual `tol`.
         self.tol = tol and max(tol, float(np.finfo(rows.X.dtype).eps) * rows.total * self.d)
 
@@ -183,8 +183,10 @@ class VariationalEM(VariationalUpdate, Problem[Posterior, Posterior]):
         return assignment_model(self.kind, self.prior.has_sticks, q)
 
     def _trace(self, factors: Array, matrices: Array) -> float:
-        precisions = _covariances.precisions_of(self.kind, factors.astype(np.float64, copy=False))
-        return _covariances.total_trace(self.kind, precisions, matrices, self.d)
+        # Three traces in a row are of the same precisions.
+        if self._last[0] is not factors:
+            self._last = factors, _covariances.precisions_of(self.kind, np.asarray(factors, float))
+        return _covariances.total_trace(self.kind, self._last[1], matrices, self.d)
 
     def _expected_log_joint(self, model: GaussianModel, moments: Moments) -> float:
         _, _, means, factors, log_factors, _ = model

@@ -202,7 +202,7 @@ class LatentClassRegression(Scored):
         )
 
     def _answers(self, cells: Cells) -> Any:
-        columns = np.setdiff1d(np.arange(cells.shape[1]), self._columns)
+        columns = np.delete(np.arange(cells.shape[1]), self._columns)
         return _safe_indexing(cells.source, columns.tolist(), axis=1)
 
     def _covariates(self, cells: Cells) -> Array:

@@ -8,13 +8,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils import _safe_indexing, check_consistent_length, get_tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from .._core import settings
 from .._core.card import runs_on_cuda
 from .._core.cells import as_table, class_labels
 from .._core.estimator import Estimator, atomic, public
-from .._core.inputs import check_weights, checked_sparse
+from .._core.inputs import check_columns, check_weights, checked_sparse
 from .._core.types import Array
 from .gaussian import GaussianMixture
 
@@ -112,7 +112,11 @@ class MixtureClassifier(ClassifierMixin, Estimator):
 
     def predict_proba(self, X: Any) -> Array:
         """p(class | row), of shape (n_samples, n_classes)."""
-        return np.exp(self.predict_log_proba(X))
+        odds = self._log_odds(X)
+        odds -= odds.max(axis=0)
+        np.exp(odds, out=odds)
+        odds /= odds.sum(axis=0)
+        return odds.T
 
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`."""
@@ -144,7 +148,8 @@ class MixtureClassifier(ClassifierMixin, Estimator):
         if not reset and type(X) is np.ndarray and X.shape[1:] == (self.n_features_in_,):
             return X
         X = checked_sparse(X).tocsr() if sparse.issparse(X) else as_table(X)
-        return validate_data(self, X, reset=reset, skip_check_array=True)
+        check_columns(self, X, reset=reset)
+        return X
 
     def _log_odds(self, X: Any) -> Array:
         """log p(row, class), of shape (n_classes, n_samples), less a constant for each row."""
@@ -159,8 +164,9 @@ class MixtureClassifier(ClassifierMixin, Estimator):
         # that no class can produce gets the priors too.
         logs[self.class_prior_ == 0] = -np.inf
         top = logs.max(axis=0)
-        logs[:, top == -np.inf] = 0
-        logs -= np.where(top == -np.inf, 0, top)
+        impossible = np.flatnonzero(top == -np.inf)
+        logs[:, impossible] = top[impossible] = 0
+        logs -= top
         with np.errstate(divide="ignore"):
-            logs += np.log(self.class_prior_)[:, None]
+            logs += np.log(self.class_prior_).astype(logs.dtype)[:, None]
         return logs
