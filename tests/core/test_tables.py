@@ -35,7 +35,7 @@ def test_every_report_converts_and_prints_alike(name):
     assert type(table) is Table
     assert frame.shape == (len(table), len(table.columns))
     pd.testing.assert_frame_equal(pd.DataFrame(table), frame)
-    assert pl.DataFrame(table.columns).shape == frame.shape
+    assert pl.DataFrame(table).shape == frame.shape
     assert repr(pickle.loads(pickle.dumps(table))) == repr(table)
     html = ElementTree.fromstring(table._repr_html_()).find("table")
     lines = [line.split() for line in repr(table).splitlines()[1 : 2 + len(table)]]
@@ -56,7 +56,7 @@ def cells(values, **options):
         ([2e-9, -3.5e-7], ["2.000e-09", "-3.500e-07"]),
         ([0.5, 1e300], ["0.500", "1.000e+300"]),
         ([20240101.0, 3.0], ["20240101", "3"]),
-        (np.array(["2020-01-02T03:04"], "M8[ns]"), ["2020-01-02T03:04:00.000000000"]),
+        (np.array(["2020-01-02T03:04"], "M8[ns]"), ["2020-01-02T03:04"]),
         (np.array([0.12345, "a\x1b[0m"], object), ["0.12345", "a\\x1b[0m"]),
     ],
 )

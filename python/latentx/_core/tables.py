@@ -18,7 +18,7 @@ _MOST_ROWS = 60
 class Table(dict[str, Array]):
     """Named columns of one length. `table[name]` is one, and `len(table)` counts the rows.
 
-    `pandas.DataFrame(table)` and `polars.DataFrame(table.columns)` make frames of it.
+    `pandas.DataFrame(table)` and `polars.DataFrame(table)` make frames of it.
     """
 
     def __init__(
@@ -89,6 +89,8 @@ class Table(dict[str, Array]):
             shown = np.concatenate([values[:half], values[-half:]]) if is_long else values
             if values.dtype.kind == "f":
                 cells = _numbers(shown.astype(np.float64), name in self._mixed_units)
+            elif values.dtype.kind == "M":
+                cells = np.datetime_as_string(shown, "auto").tolist()
             else:
                 cells = list(map(printable, shown))
             if is_long:
