@@ -46,6 +46,13 @@ def correlation_root(correlations: Array) -> Array:
     return root
 
 
+def dot(first: Array, second: Array) -> float:
+    """On long vectors BLAS starts threads, which would spin on the kernels' cores."""
+    if first.size <= 4096:
+        return float(np.vdot(first, second))
+    return float(np.einsum("i,i", first.ravel(), second.ravel()))
+
+
 def product(first: Array, second: Array) -> Array:
     """Not by BLAS, whose threads would spin on the cores that the next pass needs."""
     if first.size == 0:

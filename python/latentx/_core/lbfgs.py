@@ -3,16 +3,8 @@
 from collections import deque
 from collections.abc import Callable
 
-import numpy as np
-
+from .algebra import dot
 from .types import Array
-
-
-def _dot(first: Array, second: Array) -> float:
-    # On long vectors BLAS starts threads, which would spin on the kernels' cores.
-    if first.size <= 4096:
-        return float(np.vdot(first, second))
-    return float(np.einsum("i,i", first.ravel(), second.ravel()))
 
 
 class Lbfgs:
@@ -21,7 +13,7 @@ class Lbfgs:
 
     def remember(self, step: Array, change: Array) -> None:
         """A step, and the change in the gradient of the loss over it."""
-        if (curvature := _dot(step, change)) > 0:
+        if (curvature := dot(step, change)) > 0:
             self._pairs.append((step, change, 1 / curvature))
 
     def forget(self) -> bool:
@@ -34,9 +26,9 @@ class Lbfgs:
         """−H⁻¹ gradient, by the two-loop recursion."""
         q, amounts = -gradient, []
         for step, change, rho in reversed(self._pairs):
-            amounts.append(rho * _dot(step, q))
+            amounts.append(rho * dot(step, q))
             q -= amounts[-1] * change
         q = precondition(q)
         for step, change, rho in self._pairs:
-            q += (amounts.pop() - rho * _dot(change, q)) * step
+            q += (amounts.pop() - rho * dot(change, q)) * step
         return q

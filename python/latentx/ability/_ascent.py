@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core import em
+from .._core.algebra import dot
 from .._core.progress import Progress
 from .._core.types import Array
 
@@ -16,11 +17,6 @@ class Point(NamedTuple):
     gradient: Array
     #: What the problem needs to choose a direction from here.
     curvature: Any
-
-
-def dot(first: Array, second: Array) -> float:
-    # Not BLAS, whose threads would spin on the kernels' cores.
-    return float(np.einsum("i,i", first, second))
 
 
 class Ascent(em.Problem[Point, None]):

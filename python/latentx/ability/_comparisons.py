@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
+from .._core.algebra import dot
 from .._core.backend import kernels
 from .._core.types import Array
-from ._ascent import Ascent, Point, dot
+from ._ascent import Ascent, Point
 
 #: Standard errors of all the players take a dense matrix with a side of at most this.
 MOST_DENSE = 10_000

@@ -1,5 +1,6 @@
 """Fixed items, and all that they can say of persons."""
 
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core import settings
 from .._core.estimator import Estimator
-from .._core.frames import is_frame, series_of
+from .._core.frames import is_frame, labels_of
 from .._core.ids import encode, id_array, id_pairs, locate, lookup_of
 from .._core.inputs import column_labels, new_rows, training_rows, weighted_mean
 from .._core.randomness import sampling_seed
@@ -60,14 +61,12 @@ class Scale(TransformerMixin, Estimator):
         """The answers of persons from the population to every item, and their abilities."""
         stream = np.random.default_rng(sampling_seed(self, n_samples, random_state))
         theta = self.ability_mean_ + self.ability_std_ * stream.standard_normal(n_samples)
-        X = np.empty((n_samples, len(self.items_)))
+        X, items = np.empty((n_samples, len(self.items_)), order="F"), self._items()
         for j in range(len(self.items_)):
-            below = (
-                Items(*(part[j : j + 1] for part in self._items()))
-                .curves(theta)[0][0]
-                .cumsum(axis=0)
-            )
-            X[:, j] = self.levels_[(below[:-1] <= stream.random(n_samples) * below[-1]).sum(axis=0)]
+            chances = Items(*(part[j : j + 1] for part in items)).curves(theta)[0][0]
+            *below, total = accumulate(chances)
+            drawn = stream.random(n_samples) * total
+            X[:, j] = self.levels_.take(sum(bound <= drawn for bound in below))
         return X, theta
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -115,14 +114,14 @@ class Scale(TransformerMixin, Estimator):
         """The persons, and their answers as levels."""
         if not reset:
             check_is_fitted(self)
-        named = dict(zip(X.columns, series_of(X), strict=True)) if is_frame(X) else {}
-        if set(_LONG) <= named.keys():
-            pairs = [id_array(named[name], name) for name in _LONG[:2]]
-            persons, given = self._of_list(pairs, named["answer"], reset)
+        named = set(labels_of(X) if is_frame(X) else ())
+        if set(_LONG) <= named:
+            pairs = [id_array(X[name], name) for name in _LONG[:2]]
+            persons, given = self._of_list(pairs, X["answer"], reset)
         elif y is not None and np.shape(X[:1] if isinstance(X, (list, tuple)) else X)[1:] == (2,):
             persons, given = self._of_list(id_pairs(X, "X", "a person and an item"), y, reset)
         else:
-            persons, given = self._of_table(X, reset, set(_LONG[:2]) <= named.keys())
+            persons, given = self._of_table(X, reset, set(_LONG[:2]) <= named)
         are_ordered = self.answers == "ordered"
         if reset:
             if not len(given.answers):

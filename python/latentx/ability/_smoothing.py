@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core import em
+from .._core.algebra import dot
 from .._core.types import Array
-from ._ascent import dot
 from ._games import Times
 from ._teams import Teams
 

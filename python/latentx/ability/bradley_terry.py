@@ -11,12 +11,12 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from .._core import em, settings
+from .._core.algebra import dot
 from .._core.backend import kernels
 from .._core.estimator import atomic, public
 from .._core.inputs import check_weights
 from .._core.tables import Table
 from .._core.types import Array
-from ._ascent import dot
 from ._comparisons import MOST_DENSE, Comparisons, Information
 from ._contest import Contest, log_loss
 from ._covariates import Units, read_covariates

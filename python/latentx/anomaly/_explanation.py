@@ -13,25 +13,22 @@ def explanation(density: Density, X: Array) -> tuple[Array, Array, Array]:
     values, and its part ½ e_j (Σ⁻¹ e)_j in the fall of the log density from the peak.
     """
     labels, (expected, deviations, parts) = density.scores(X, "labels"), np.empty((3, *X.shape))
-    for k in np.unique(labels):
-        rows, one = np.flatnonzero(labels == k), density.component(k)
-        filled = kernels.gaussian_impute(X[rows], one.model())
+    used = np.flatnonzero(np.bincount(labels))
+    for k in used:
+        rows, one = np.flatnonzero(labels == k) if len(used) > 1 else ..., density.component(k)
+        holes = np.isnan(filled := X[rows])
+        filled = kernels.gaussian_impute(filled, one.model()) if holes.any() else filled
         residuals, factor = filled - one.means, one.factors[0]
         if density.covariance_type == "diag":
             own = np.square(factor)
             pulls = residuals * own
         else:
             precision = kernels.factor_products(factor)
-            pulls, own = (
-                product(residuals, precision),
-                _own_precisions(precision, np.isnan(X[rows])),
-            )
-        pulls[np.isnan(X[rows])] = 0
-        expected[rows], deviations[rows], parts[rows] = (
-            filled - pulls / own,
-            own**-0.5,
-            residuals * pulls / 2,
-        )
+            pulls = product(residuals, precision)
+            own = _own_precisions(precision, holes) if holes.any() else precision.diagonal()
+        pulls[holes] = 0
+        expected[rows], deviations[rows] = filled - pulls / own, own**-0.5
+        parts[rows] = residuals * pulls / 2
     return expected, deviations, parts + 0.0
 
 

@@ -287,9 +287,8 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
         }
         order = np.argsort(-parts, kind="stable")
         names = np.fromiter((f"x{j}" for j in range(d)) if labels is None else labels, object)
-        ordered = {
-            name: np.take_along_axis(cells, order, 1).ravel() for name, cells in columns.items()
-        }
+        places = (order + d * np.arange(n)[:, None]).ravel()
+        ordered = {name: cells.take(places) for name, cells in columns.items()}
         return Table(
             "What makes each row unlikely",
             {"row": np.arange(n).repeat(d), "feature": names[order.ravel()], **ordered},

@@ -10,6 +10,7 @@ from sklearn.utils import check_array
 
 from .._core import frames
 from .._core.cells import is_missing, is_number
+from .._core.ids import factorise
 from .._core.inputs import checked_csr
 from .._core.types import Array, Lists, Table
 
@@ -148,7 +149,7 @@ def positions_of(ends: Array | list[Any], names: list[Any], source: str) -> Arra
     """Of shape (2, n_pairs)."""
     places = {name: place for place, name in enumerate(names)}
     distinct, inverse = (
-        np.unique(ends, return_inverse=True) if isinstance(ends, np.ndarray) else (ends, ...)
+        factorise(ends, "the pairs") if isinstance(ends, np.ndarray) else (ends, ...)
     )
     try:
         found = np.fromiter(

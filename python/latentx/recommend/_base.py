@@ -130,7 +130,8 @@ class Recommender(RegressorMixin, Estimator, ABC):
             self._extended(ITEMS, held.item_ids),
         )
         width = len(self.items_) + len(held.item_ids)
-        wanted = np.unique(held.users.astype(np.int64) * width + places[held.items])
+        wanted = np.sort(held.users.astype(np.int64) * width + places[held.items])
+        wanted = wanted[np.diff(wanted, prepend=-1) > 0]
         known = np.flatnonzero(users < len(self.users_))
         seen = Grouped(*self._ratings).take(users[known])
         wanted = wanted[~np.isin(wanted, known[seen.row_of_each()] * width + seen.others)]
