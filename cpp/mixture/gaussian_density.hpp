@@ -39,7 +39,7 @@ class GaussianDensity {
   // The cost of one row and one component over the first `depth` features.
   double cost(Index depth) const {
     const double n = double(depth);
-    if (covariance() == Covariance::full) return n * (n + 5) / 2;
+    if (is_by_component()) return n * (n + 5) / 2;
     return 2 * n + (covariance() == Covariance::tied ? n * n / double(2 * K_) : 0);
   }
 
@@ -59,7 +59,7 @@ class GaussianDensity {
     const auto write = [=](Index k, Index row, P distance) LATENTX_INLINE {
       fma(distance, P::all(T(-0.5)), P::all(offsets[k])).store(cells + (k - begin) * stride + row);
     };
-    switch (covariance()) {
+    switch (is_by_component() ? Covariance::full : covariance()) {
       case Covariance::full:
         if (packed_.empty()) return row_distances(tile, begin, end, write);
         return full_distances(tile, depth, begin, end, scratch, write);
@@ -79,6 +79,8 @@ class GaussianDensity {
   }
 
  private:
+  bool is_by_component() const { return model_.shape.has_matrices() && whitened_means_.empty(); }
+
   // Σ_j log U_jj, with one logarithm for as many factors as float64 can multiply.
   double log_determinant(Index k) const {
     const GaussianShape& shape = model_.shape;
@@ -102,7 +104,8 @@ class GaussianDensity {
     });
   }
 
-  // With one covariance, rows and means are whitened once and compared as plain points.
+  // With one covariance, rows and means are whitened once and compared as plain points; unless
+  // the means lie so far apart that those differences would cancel.
   void whiten_means() {
     const Rows<T> means{model_.means, K_, d_, d_};
     origin_ = middle_of(means);
@@ -114,6 +117,8 @@ class GaussianDensity {
     for (Index k = 0; k < K_; ++k)
       for (Index j = 0; j < d_; ++j)
         whitened_means_[k * d_ + j] = scratch.whitened.at(k)[j * kStrip<T>];
+    const auto is_far = [](T z) { return std::abs(z) * std::numeric_limits<T>::epsilon() > 3e-5; };
+    if (std::ranges::any_of(whitened_means_, is_far)) whitened_means_.clear();
   }
 
   void whiten_tile(const Tile<T>& tile, Index depth, Scratch& scratch) const {
@@ -136,7 +141,7 @@ class GaussianDensity {
     for (Index k = begin; k < end; ++k) {
       if (depth > 100) checkpoint();
       const T* const mean = model_.means + k * d_;
-      const T* const packed = &packed_[k * triangle(d_)];
+      const T* const packed = &packed_[k % model_.shape.n_covariances() * triangle(d_)];
       for_strips<T>(tile.count(), [&]<int V>(Int<V>, Index row) LATENTX_INLINE {
         P distance[V] = {};
         whiten<V>(tile.at(row), depth, mean, packed, centred,

@@ -270,3 +270,11 @@ def test_sizes_that_cannot_fit_are_refused_at_once():
         GaussianMixture(2).fit(np.broadcast_to(1.0, (2, 10**7)))
     with pytest.raises(MemoryError, match="fewer at a time"):
         GaussianMixture().fit(blobs(9, 2, 1)).sample(10**15)
+
+
+@pytest.mark.parametrize("kind", COVARIANCE_TYPES)
+@pytest.mark.parametrize("d", [2, 20])
+def test_float32_densities_of_clusters_far_apart(kind, d, rng):
+    X = (rng.normal(size=(1000, d)) + 1e5 * (np.c_[:1000] % 2)).astype(np.float32)
+    mixture = GaussianMixture(2, covariance_type=kind, random_state=0).fit(X)
+    assert_allclose(mixture.score_samples(X), mixture.score_samples(X.astype(float)), rtol=1e-5)

@@ -27,10 +27,18 @@ class Periods(Duels):
     def _tau(self) -> float:
         """Above 0, the volatility is learned."""
 
+    @property
+    @abstractmethod
+    def _first_volatility(self) -> float: ...
+
+    def _newcomer(self) -> list[float]:
+        variance = (self.initial_std / self._point) ** 2
+        return [self.initial_rating / self._point, variance, self._first_volatility, math.nan]
+
     def _rated(self, teams: Any, ranks: Any, width: int) -> list[tuple[float, ...]]:
         game, standings = self._one_game(ranks), np.zeros((2, 4))
         units = [self._point, self._point, 1][:width]
-        standings[:, 2] = self._newcomer()[2]
+        standings[:, 2] = self._first_volatility
         standings[:, :width] = settings.check_numbers("teams", teams, (2, width)) / units
         if standings[:, 1:width].min() <= 0:
             raise ValueError("In teams, all that follows a rating must be above 0.")
@@ -62,17 +70,15 @@ class Periods(Duels):
         if not self._n_played:
             # Those who came with ratings have been idle since just before the first game.
             standings[: self._n_given, 3] = -1 if periods is None else periods[0] - 1
-        is_open = self._open is not None and periods is not None and periods[0] == self._period
-        if self._open and is_open:
-            standings[: len(self._open[0])] = self._open[0]
+        if self._open and periods is not None and periods[0] == self._period:
+            before, *earlier = self._open
+            standings[: len(before)] = before
+            home = np.zeros(games.n_games) if games.home is None else games.home
+            games = Pairs(*map(np.concatenate, zip(earlier, (*games[:2], home), strict=True)))
+            periods = np.pad(periods, (len(earlier[1]), 0), "edge")
         if not self._tau:
-            standings[:, 2] = self._newcomer()[2]
-        if self._open is None or periods is None or not is_open:
-            return standings, games, periods
-        earlier = self._open[1:]
-        home = np.zeros(games.n_games) if games.home is None else games.home
-        both = Pairs(*map(np.concatenate, zip(earlier, (*games[:2], home), strict=True)))
-        return standings, both, np.pad(periods, (len(earlier[1]), 0), "edge")
+            standings[:, 2] = self._first_volatility
+        return standings, games, periods
 
     def _play(self, games: Pairs, times: Times | None) -> Played:
         standings, both, periods = self._resumed(games, times)

@@ -1,6 +1,5 @@
 """Glickman's ratings, which carry their own doubt."""
 
-import math
 from typing import Any
 
 from .._core import settings
@@ -71,14 +70,9 @@ class Glicko(Periods):
     def _tau(self) -> float:
         return 0.0
 
-    def _newcomer(self) -> list[float]:
-        point = self._point
-        return [
-            self.initial_rating / point,
-            (self.initial_std / point) ** 2,
-            self.drift / point,
-            math.nan,
-        ]
+    @property
+    def _first_volatility(self) -> float:
+        return self.drift / self._point
 
     def _check_settings(self) -> None:
         super()._check_settings()

@@ -1,6 +1,5 @@
 """Glickman's ratings, with a volatility for each player."""
 
-import math
 from typing import Any, Self
 
 from .._core import settings
@@ -90,14 +89,9 @@ class Glicko2(Periods):
     def _tau(self) -> float:
         return float(self.tau)
 
-    def _newcomer(self) -> list[float]:
-        point = self._point
-        return [
-            self.initial_rating / point,
-            (self.initial_std / point) ** 2,
-            self.volatility,
-            math.nan,
-        ]
+    @property
+    def _first_volatility(self) -> float:
+        return self.volatility
 
     def _publish(self) -> None:
         super()._publish()
