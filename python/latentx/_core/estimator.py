@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from .backend import backend_name, lacking
 
 #: Raise this whenever the stored attributes change, and upgrade older states in `__setstate__`.
-FORMAT_VERSION = 3
+FORMAT_VERSION = 2
 _FORMAT_KEY = "_latentx_format"
 
 
