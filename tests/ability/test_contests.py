@@ -99,7 +99,7 @@ def test_ids_are_any_hashable_values(model, form):
     assert fit.players_[PAIRS[0, 0]] == first
 
 
-DATES = np.datetime64("1969-01-01") + 9 * TIMES
+DATES = np.datetime64("1969-01-01") + np.timedelta64(9, "D") * TIMES
 
 
 @pytest.mark.parametrize(
