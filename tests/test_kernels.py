@@ -2,11 +2,13 @@
 
 import ast
 import inspect
+import os
 import re
 from functools import cache
 
 import numpy as np
 import pytest
+from joblib import Memory
 from numpy.testing import assert_allclose, assert_array_equal, assert_array_max_ulp
 from threadpoolctl import threadpool_limits
 
@@ -74,10 +76,16 @@ def assert_same(ours, theirs, tolerance, where):
         assert_array_equal(ours, theirs, strict=True, err_msg=where)
 
 
+# The twins are too slow under an emulator, so it reads their results from an earlier run's folder.
+@Memory(os.environ.get("LATENTX_TWIN_RESULTS"), verbose=0).cache
+def twin_results(name, dtype):
+    return [run(reference, name, arguments) for arguments in CASES[name](dtype)]
+
+
 @cache
 def solved_cases(name, dtype):
     with threadpool_limits(1, "blas"):
-        return [(arguments, run(reference, name, arguments)) for arguments in CASES[name](dtype)]
+        return list(zip(CASES[name](dtype), twin_results(name, dtype), strict=True))
 
 
 @pytest.mark.parametrize("dtype", TOLERANCES)
