@@ -1,8 +1,10 @@
 """Runs a case on a backend, and compares its result with the reference's."""
 
+import os
 from functools import cache
 
 import numpy as np
+from joblib import Memory
 from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_limits
 
@@ -45,7 +47,13 @@ def assert_same(ours, theirs, tolerance, where):
         assert_array_equal(ours, theirs, strict=True, err_msg=where)
 
 
+# The twins are too slow under an emulator, so it reads their results from an earlier run's folder.
+@Memory(os.environ.get("LATENTX_TWIN_RESULTS"), verbose=0).cache
+def twin_results(name, dtype):
+    return [run(reference, name, arguments) for arguments in CASES[name](dtype)]
+
+
 @cache
 def solved_cases(name, dtype):
     with threadpool_limits(1, "blas"):
-        return [(arguments, run(reference, name, arguments)) for arguments in CASES[name](dtype)]
+        return list(zip(CASES[name](dtype), twin_results(name, dtype), strict=True))
