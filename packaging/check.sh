@@ -45,8 +45,7 @@ oldest() {
   uv venv --quiet --python python env
   uv pip compile --quiet --python env --no-deps --resolution lowest-direct \
     --extra dask --extra plot --output-file floors.txt "$root/pyproject.toml"
-  uv pip install --quiet --python env "${test_group[@]}" "$root"/dist/*.whl \
-    --constraints floors.txt --constraints "$root/packaging/oldest-companions.txt"
+  uv pip install --quiet --python env "${test_group[@]}" "$root"/dist/*.whl --constraints floors.txt
   run_tests tests
 }
 

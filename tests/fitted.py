@@ -52,15 +52,8 @@ def small_fits():
         yield clone(estimator).fit(answers), answers.to_numpy()[:4]
 
 
-class Unpickler(pickle.Unpickler):
-    def find_class(self, module, name):
-        """Arrays stored under NumPy 2 name a module that NumPy 1 lacks. Both know its old name."""
-        return super().find_class(module.replace("numpy._core", "numpy.core"), name)
-
-
 def load(name):
-    with (STORED / f"{name}.pickle").open("rb") as file:
-        return Unpickler(file).load()
+    return pickle.loads((STORED / f"{name}.pickle").read_bytes())
 
 
 def stored_names():

@@ -53,7 +53,7 @@ def main(page: str, counts_file: str, words_file: str) -> None:
 
     table = model.word_topics(article)
     legend = "".join(f"<li>{coloured(topics[k], k)}</li>" for k in colours)
-    words = " ".join(map(coloured, table["word"], table["topic"]))
+    words = " ".join(map(coloured, table["word"], table["topic"], strict=True))
     Path(page).write_text(f'<meta charset="utf-8"><ul>{legend}</ul><p>{words}</p>', "utf-8")
 
 

@@ -140,8 +140,7 @@ def test_a_memory_map_gives_the_same(mapped, model, X, weights):
     plain, found = (fit(model, rows, sample_weight=weights) for rows in (X, mapped(X)))
     assert_same_fit(found, plain, X)
     for ours, theirs in zip(outputs(plain, mapped(X)), outputs(plain, X), strict=True):
-        assert (np.shape(ours), np.result_type(ours)) == (np.shape(theirs), np.result_type(theirs))
-        assert_allclose(ours, theirs, rtol=1e-12, atol=1e-12)
+        assert_allclose(ours, theirs, rtol=1e-12, atol=1e-12, strict=True)
 
 
 @each_case
@@ -183,9 +182,13 @@ def test_other_types_are_converted_by_the_block(mapped, model, dtype):
     for ours, theirs in zip(
         row_outputs(fit(model, mapped(X)), mapped(X)), row_outputs(fit(model, X), X), strict=True
     ):
-        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
-        tolerance = 1e-4 if dtype == "f4" else 1e-9
-        assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
+        assert_allclose(
+            ours,
+            theirs,
+            rtol=1e-4 if dtype == "f4" else 1e-9,
+            atol=1e-4 if dtype == "f4" else 1e-9,
+            strict=True,
+        )
 
 
 @pytest.mark.parametrize(

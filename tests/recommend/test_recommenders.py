@@ -182,8 +182,7 @@ def test_similar_items_are_the_nearest_also_after_more_arrive(fitted, metric):
     assert_allclose(np.take_along_axis(gaps, ids, axis=1), np.sort(gaps)[:, :5], atol=1e-12)
     for asked in (3, [7, 3], []):
         found = fitted.similar_items(asked, 5, metric=metric)[1]
-        assert (found.shape, found.dtype) == (scores[asked].shape, scores.dtype)
-        assert_allclose(found, scores[asked], atol=1e-12)
+        assert_allclose(found, scores[asked], atol=1e-12, strict=True)
     with pytest.raises(ValueError, match="item 99 is unknown"):
         fitted.similar_items([0, 99])
 

@@ -5,16 +5,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import reduce
-from importlib import import_module
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
+lazy import pandas as pd
 
 from .backend import backend_name, lacking
 from .types import Array
 
-R = TypeVar("R")
 #: A memory map with more values than this is read in blocks of the second size.
 LARGE, BLOCK = 2**25, 2**21
 #: Starts come from this many rows at most, or values.
@@ -27,7 +26,7 @@ class Failure(NamedTuple):
     error: Exception
 
 
-def attempt(function: Callable[..., R], place: int | str, *arguments: Any) -> R | Failure:
+def attempt[R](function: Callable[..., R], place: int | str, *arguments: Any) -> R | Failure:
     """On a block that starts at that row, or that has that name."""
     if failures := [argument for argument in arguments if isinstance(argument, Failure)]:
         return failures[0]
@@ -45,7 +44,7 @@ def attempt(function: Callable[..., R], place: int | str, *arguments: Any) -> R 
         return Failure(kind(re.sub(r"in row (\d+),", renumbered, str(error), count=1)))
 
 
-def combine(merge: Callable[[R, R], R], *results: Any) -> Any:
+def combine[R](merge: Callable[[R, R], R], *results: Any) -> Any:
     """A block that has nothing to add gives None."""
     if failures := [result for result in results if isinstance(result, Failure)]:
         return failures[0]
@@ -53,7 +52,7 @@ def combine(merge: Callable[[R, R], R], *results: Any) -> Any:
     return reduce(merge, kept) if kept else None
 
 
-def outcome(result: R | Failure) -> R:
+def outcome[R](result: R | Failure) -> R:
     if isinstance(result, Failure):
         raise result.error
     return result
@@ -61,7 +60,9 @@ def outcome(result: R | Failure) -> R:
 
 def add(first: Any, second: Any) -> Any:
     """Numbers, arrays or lists, or tuples of them."""
-    return tuple(map(add, first, second)) if isinstance(first, tuple) else first + second
+    return (
+        tuple(map(add, first, second, strict=True)) if isinstance(first, tuple) else first + second
+    )
 
 
 class Blocks(ABC):
@@ -79,7 +80,7 @@ class Blocks(ABC):
         return self.shape[0]
 
     @abstractmethod
-    def reduce(
+    def reduce[R](
         self,
         function: Callable[..., R | None],
         merge: Callable[[R, R], R],
@@ -143,7 +144,7 @@ def _taken(block: Any, rows: Array) -> list[Any] | None:
 
 def _stacked(parts: list[Any]) -> Any:
     if hasattr(parts[0], "iloc"):
-        return import_module("pandas").concat(parts)
+        return pd.concat(parts)
     return sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
 
 
@@ -156,7 +157,7 @@ class Walk(Blocks):
         self.starts = np.r_[0 : len(X) : step, len(X)] if starts is None else starts
         self._stages: list[tuple[Callable[..., Any], tuple[Any, ...], Sequence[Any]]] = []
 
-    def reduce(
+    def reduce[R](
         self,
         function: Callable[..., R | None],
         merge: Callable[[R, R], R],

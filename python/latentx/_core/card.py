@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .backend import backend_name, cuda_entry, lacking
 from .types import Array
-
-C = TypeVar("C", bound=type)
 
 #: DLPack's device types for CUDA's own memory, and for its managed memory.
 _CUDA_MEMORY = (2, 13)
@@ -54,7 +52,7 @@ def filled_beside(X: Any, value: Any, dtype: Any) -> Array:
     return vector
 
 
-def runs_on_cuda(*methods: str) -> Callable[[C], C]:
+def runs_on_cuda[C: type](*methods: str) -> Callable[[C], C]:
     """Marks an estimator as one for the cuda backend. These methods then take X on a card."""
 
     def mark(cls: C) -> C:

@@ -56,7 +56,7 @@ class Column(NamedTuple):
     def holes(self) -> Array:
         return np.isnan(self.values) if self.labels is None else self.values < 0
 
-    def labelled(self) -> "Column":
+    def labelled(self) -> Column:
         """With labels, all of which occur."""
         if self.labels is None:
             distinct, codes = np.unique(self.values, return_inverse=True)

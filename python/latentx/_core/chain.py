@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice, tee
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from .em import warn
 from .estimator import Estimator
 from .progress import watched
 from .types import Array
-
-State = TypeVar("State")
 
 
 def check_chain(estimator: Estimator) -> None:
@@ -33,7 +31,7 @@ def is_not_binary(values: Array) -> Any:
     return (values != 0) & (values != 1) & ~np.isnan(values)
 
 
-def run_chain(
+def run_chain[State](
     estimator: Estimator, sweeps: Iterator[tuple[State, float]]
 ) -> Iterator[tuple[State, bool]]:
     """From states and their objectives: each state after the burn-in, and whether to keep it."""

@@ -1,5 +1,7 @@
 """A report of the installation."""
 
+lazy from importlib.metadata import version
+
 from .backend import backend_name
 from .extension import ISA, instruction_sets
 from .threads import thread_count
@@ -7,8 +9,6 @@ from .threads import thread_count
 
 def show_config() -> None:
     """Print the version, the instruction set, the number of threads and the backend."""
-    from importlib.metadata import version
-
     facts = {
         "latentx": version("latentx"),
         "instruction set": f"{ISA} (this machine runs {', '.join(instruction_sets())})",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from copy import copy
 from itertools import pairwise
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import dask
 import dask.array as da
@@ -16,7 +16,6 @@ from .extension import native
 from .threads import thread_count
 from .types import Array
 
-R = TypeVar("R")
 _BRANCHES = 8
 
 
@@ -126,7 +125,7 @@ class DaskBlocks(Blocks):
         # Weights and labels are sent once. Each is kept here so that its id stays its own.
         self._sent: dict[int, tuple[Any, list[Any]]] = {}
 
-    def reduce(
+    def reduce[R](
         self,
         function: Callable[..., R | None],
         merge: Callable[[R, R], R],

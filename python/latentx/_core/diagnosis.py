@@ -1,14 +1,13 @@
 """Finds the cell at fault once the data is known to be bad. Nothing here runs on good data."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from .types import Names, Table
 
-R = TypeVar("R")
 _BLOCK = 1 << 20
 
 
@@ -23,7 +22,7 @@ def explain_text(X: Any, called: str = "X") -> None:
             )
     try:
         cells = np.asarray(X)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return
     if cells.ndim != 2 or cells.dtype.kind not in "OSUT":
         return
@@ -81,7 +80,7 @@ def unobserved_column(names: Names, column: Any) -> ValueError:
     )
 
 
-def on_rows(
+def on_rows[R](
     kernel: Callable[..., R],
     X: Table,
     *arguments: Any,

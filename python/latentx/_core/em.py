@@ -6,7 +6,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -16,12 +16,9 @@ from .progress import Progress
 from .squarem import Squarem
 from .types import Array
 
-Parameters = TypeVar("Parameters")
-Statistics = TypeVar("Statistics")
-
 
 @dataclass(slots=True)
-class Run(Generic[Parameters]):
+class Run[Parameters]:
     """The climb from one start."""
 
     parameters: Parameters
@@ -30,7 +27,7 @@ class Run(Generic[Parameters]):
     converged: bool = False
 
 
-class Problem(ABC, Generic[Parameters, Statistics]):
+class Problem[Parameters, Statistics](ABC):
     """A model bound to its training data."""
 
     tol: float
@@ -47,7 +44,7 @@ class Problem(ABC, Generic[Parameters, Statistics]):
         """Whether to stop at `parameters`, after the objective changed by `change`."""
         return abs(change) < self.tol
 
-    def finish(self, run: Run[Parameters]) -> None:
+    def finish(self, run: Run[Parameters]) -> None:  # noqa: B027
         """Complete a run before it is compared with others."""
 
     def improves(self, run: Run[Parameters], best: Run[Parameters]) -> bool:
@@ -72,7 +69,7 @@ class Search:
     accelerate: bool = False
 
 
-def best_run(
+def best_run[Parameters, Statistics](
     problem: Problem[Parameters, Statistics],
     starts: Iterable[Parameters],
     search: Search,
@@ -93,7 +90,7 @@ def best_run(
     return best
 
 
-def best_of_many(
+def best_of_many[Parameters, Statistics](
     problem: Problem[Parameters, Statistics],
     starts: Iterable[Parameters],
     search: Search,
@@ -113,7 +110,7 @@ def best_of_many(
     return leaders[0][1]
 
 
-def _advance(
+def _advance[Parameters, Statistics](
     problem: Problem[Parameters, Statistics],
     run: Run[Parameters],
     search: Search,
@@ -129,7 +126,7 @@ def _advance(
     run.objectives.extend(steps)
 
 
-def _climb(
+def _climb[Parameters, Statistics](
     problem: Problem[Parameters, Statistics],
     run: Run[Parameters],
     count: int,
@@ -153,7 +150,7 @@ def history_of(run: Run[Any]) -> list[float]:
     return [*run.objectives, run.parameters.objective][1:]
 
 
-def report(estimator: Estimator, run: Run[Parameters], history: list[float]) -> None:
+def report[Parameters](estimator: Estimator, run: Run[Parameters], history: list[float]) -> None:
     """Record the run that was kept; `history` is the objective after each of its iterations."""
     estimator.converged_ = bool(run.converged)
     estimator.n_iter_ = len(run.objectives)

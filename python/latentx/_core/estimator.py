@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 from sklearn.base import BaseEstimator
 
@@ -47,18 +47,15 @@ class Estimator(BaseEstimator):
         raise NotImplementedError
 
 
-E = TypeVar("E", bound=Estimator)
-R = TypeVar("R")
-P = ParamSpec("P")
-
-
-def public(cls: type[E]) -> type[E]:
+def public[E: Estimator](cls: type[E]) -> type[E]:
     """Name the class `latentx.Name` in pickles, so that its file is free to move."""
     cls.__module__ = "latentx"
     return cls
 
 
-def atomic(fit: Callable[Concatenate[E, P], R]) -> Callable[Concatenate[E, P], R]:
+def atomic[E: Estimator, **P, R](
+    fit: Callable[Concatenate[E, P], R],
+) -> Callable[Concatenate[E, P], R]:
     """Restore the estimator's attributes if `fit` fails or is interrupted."""
 
     @wraps(fit)

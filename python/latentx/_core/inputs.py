@@ -102,7 +102,7 @@ def _convert(estimator: Estimator, X: Any, *, reset: bool, accept_sparse: bool) 
             accept_sparse=accept_sparse,
             ensure_all_finite=False,
         )
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         explain_text(X)
         raise
 
@@ -304,7 +304,7 @@ def other_rows(values: Any, called: str, width: int | None = None, column: bool 
             values = check_array(
                 values, dtype=list(_FLOATS), ensure_2d=not column, ensure_all_finite=False
             )
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             explain_text(values, called)
             raise
         values = values.reshape(len(values), -1)

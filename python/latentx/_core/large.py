@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from copy import copy
 from functools import wraps
-from importlib import import_module
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, cast
 
 import numpy as np
 from scipy import sparse
@@ -15,13 +14,7 @@ from .blocks import Blocks, Walk, float_type, is_dask, is_large
 from .estimator import Estimator
 from .inputs import check_columns, checked_csr, other_rows, record_labels, training_rows
 from .types import Table
-
-E = TypeVar("E", bound=Estimator)
-P = ParamSpec("P")
-
-
-def _dask() -> Any:
-    return import_module("latentx._core.dask_blocks")
+lazy from .dask_blocks import DaskBlocks, float_type_of, lazily
 
 
 def _check_header(estimator: Estimator, X: Any, reset: bool) -> None:
@@ -36,7 +29,7 @@ def _check_header(estimator: Estimator, X: Any, reset: bool) -> None:
 def raw_blocks(estimator: Estimator, X: Any, *, reset: bool = True) -> Blocks:
     """Of large X. Records its width and its columns' names on the estimator, or checks them."""
     _check_header(estimator, X, reset)
-    blocks = _dask().DaskBlocks(X) if is_dask(X) else Walk(X)
+    blocks = DaskBlocks(X) if is_dask(X) else Walk(X)
     if 0 in blocks.shape:
         other_rows(np.empty(blocks.shape), "X")
     return blocks
@@ -59,7 +52,7 @@ def training_source(estimator: Estimator, X: Any, *, accept_sparse: bool = False
     return training_rows(estimator, X, accept_sparse=accept_sparse)
 
 
-def blockwise(
+def blockwise[E: Estimator, **P](
     dtype: Any = None, width: Callable[[Any], int | None] | None = None, is_x: bool = True
 ) -> Callable[[Callable[Concatenate[E, Any, P], Any]], Callable[Concatenate[E, Any, P], Any]]:
     """For a method that gives a value, or `width(self)` values, for each row of X.
@@ -84,8 +77,8 @@ def blockwise(
                 return Walk(X).each(_call, dtype or float_type([X.dtype]), *shared)
             if method.__name__.endswith("transform"):
                 _check_plain_output(self)
-            size, kind = width(self) if width else None, dtype or _dask().float_type_of(X)
-            return _dask().lazily(_call, X, kind, () if size is None else (size,), *shared)
+            size, kind = width(self) if width else None, dtype or float_type_of(X)
+            return lazily(_call, X, kind, () if size is None else (size,), *shared)
 
         return cast(Any, wrapped)
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+lazy from tqdm.auto import tqdm
+
 
 @dataclass(slots=True)
 class Progress:
@@ -12,8 +14,6 @@ class Progress:
     interval: int = 1
 
     def watch(self, objectives: Iterable[float], title: str, max_iter: int) -> Iterator[float]:
-        from tqdm.auto import tqdm
-
         with tqdm(total=max_iter, desc=title) as bar:
             for iteration, objective in enumerate(objectives):
                 if iteration % self.interval == 0:

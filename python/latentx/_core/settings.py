@@ -117,7 +117,7 @@ def check_memory(n_bytes: float, purpose: str, cure: str) -> None:
         return
     try:
         np.empty(int(n_bytes), dtype=np.uint8)
-    except (MemoryError, ValueError):
+    except MemoryError, ValueError:
         raise MemoryError(f"{purpose} would take {n_bytes / 1e9:,.0f} GB. {cure}") from None
 
 

@@ -2,26 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
 
 from .types import Array
-
-if TYPE_CHECKING:
-    from .em import Problem
-
-Parameters = TypeVar("Parameters")
-Statistics = TypeVar("Statistics")
+lazy from .em import Problem
 
 
-class Squarem(Generic[Parameters, Statistics]):
+class Squarem[Parameters, Statistics]:
     """From three iterates, with r = θ₁ − θ₀ and v = θ₂ − 2θ₁ + θ₀, tries θ₀ + 2a r + a² v.
 
     The step a is |r| / |v|; a step of 1 gives θ₂ itself.
     """
 
-    def __init__(self, problem: "Problem[Parameters, Statistics]") -> None:
+    def __init__(self, problem: Problem[Parameters, Statistics]) -> None:
         self._problem = problem
         self._trail: list[Sequence[tuple[Array, Array | float]]] = []
         self._longest = 4.0

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from html import escape
-from importlib import import_module
 from typing import Any
 from unicodedata import category, east_asian_width
 
 import numpy as np
+lazy import pandas as pd
 
 from .types import Array
 
@@ -26,7 +26,7 @@ class Table(dict[str, Array]):
         title: str,
         columns: Mapping[str, Array],
         notes: Sequence[str] = (),
-        parts: Mapping[str, "Table"] | None = None,
+        parts: Mapping[str, Table] | None = None,
         *,
         ranked_by: str | None = None,
         mixed_units: Collection[str] = (),
@@ -51,7 +51,7 @@ class Table(dict[str, Array]):
 
     def to_frame(self) -> Any:
         """As a pandas frame, with every row and every digit."""
-        return import_module("pandas").DataFrame(self.columns)
+        return pd.DataFrame(self.columns)
 
     def __repr__(self) -> str:
         aligned = []

@@ -3,6 +3,7 @@
 import os
 
 import threadpoolctl
+lazy from joblib import cpu_count
 
 from .extension import native
 
@@ -13,8 +14,6 @@ def default_thread_count() -> int:
     requested = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if requested.isdecimal() and int(requested) > 0:
         return min(int(requested), 1024)
-    from joblib import cpu_count
-
     return cpu_count()
 
 

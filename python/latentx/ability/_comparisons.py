@@ -35,7 +35,7 @@ class Information(NamedTuple):
         )
 
     @staticmethod
-    def restored(stored: tuple[Any, ...]) -> "Information":
+    def restored(stored: tuple[Any, ...]) -> Information:
         plain = Information(*stored)
         return plain._replace(design=plain.design and sparse.csr_array(*plain.design))
 

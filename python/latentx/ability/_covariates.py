@@ -34,7 +34,7 @@ class Covariates(NamedTuple):
     shared: Array
     own: Array
 
-    def take(self, games: Array) -> "Covariates":
+    def take(self, games: Array) -> Covariates:
         return Covariates(*(part[games] for part in self))
 
     def units(self, weights: Array | None) -> Units:

@@ -47,9 +47,7 @@ def unlinked_item(responses: Responses, weights: Array, exists: Array) -> int | 
             n_items + persons,
         )
         above, below = counted & (answers > lowest[items]), counted & (answers < highest[items])
-        ends = np.r_[items[above], nodes[below]], np.r_[nodes[above], items[below]]
-        # SciPy 1.11's graph searches take only 32-bit indices.
-        edges = np.array(ends, np.int32)
+        edges = np.r_[items[above], nodes[below]], np.r_[nodes[above], items[below]]
         graph = sparse.csr_array((np.ones(len(edges[0]), bool), edges), (n_items + n,) * 2)
         parts = connected_components(graph, connection="strong")[1][varying]
         if not len(outside := varying[parts != np.bincount(parts).argmax()]):

@@ -147,7 +147,7 @@ def _of_objects(cells: list[Any]) -> Array:
             if is_number(date):
                 raise TypeError
             dates[row] = date
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ValueError(
                 f"times is {cell!r} in row {row}. Give numbers, dates, or text such as "
                 "'2024-06-30'."
@@ -167,7 +167,7 @@ class Pairs(NamedTuple):
     def n_games(self) -> int:
         return len(self.scores)
 
-    def take(self, games: Any) -> "Pairs":
+    def take(self, games: Any) -> Pairs:
         return Pairs(
             self.players[games],
             self.scores[games],

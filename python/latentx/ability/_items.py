@@ -44,7 +44,7 @@ class Items(NamedTuple):
         low, high = (self.slopes[np.arange(len(self.slopes)), end] for end in self.ends())
         return low, high
 
-    def standardised(self, mean: float, deviation: float) -> "Items":
+    def standardised(self, mean: float, deviation: float) -> Items:
         """In z, where θ = mean + deviation × z."""
         return Items(self.slopes * deviation, self.offsets - self.slopes * mean)
 
@@ -76,7 +76,7 @@ class Grid(NamedTuple):
         return min(8 * math.ceil(_REACH / step / 4), _MOST_NODES)
 
     @staticmethod
-    def of_size(size: int) -> "Grid":
+    def of_size(size: int) -> Grid:
         nodes = np.linspace(-_REACH, _REACH, size)
         logs = -np.square(nodes) / 2
         return Grid(nodes, logs - np.log(np.exp(logs).sum()))

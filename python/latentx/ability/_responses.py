@@ -23,7 +23,7 @@ class Patterns(NamedTuple):
     starts: Array
     items: Array
 
-    def take(self, rows: Array) -> "Patterns":
+    def take(self, rows: Array) -> Patterns:
         return self._replace(of_row=self.of_row[rows])
 
     def cells(self) -> tuple[Array, Array]:
@@ -123,7 +123,7 @@ class Responses:
         return self.totals(np.tile(np.arange(float(self.n_levels)), (self.n_items, 1)))
 
     @cached_property
-    def groups(self) -> "Groups":
+    def groups(self) -> Groups:
         """Persons of one raw score on the same items. Those of a pattern are adjacent."""
         span = int(self.raw_scores.max()) + 1
         keys, of_person = encode(

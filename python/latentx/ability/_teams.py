@@ -37,7 +37,7 @@ class Teams(NamedTuple):
         firsts = self.game_starts[:-1]
         return (1 + np.sign(self.ranks[firsts + 1] - self.ranks[firsts])) / 2
 
-    def take(self, games: Array) -> "Teams":
+    def take(self, games: Array) -> Teams:
         game_starts, teams = _runs(self.game_starts, games)
         team_starts, entries = _runs(self.team_starts, teams)
         shares = None if self.shares is None else self.shares[entries]
@@ -125,7 +125,7 @@ def _of_lists(games: Any, y: Any, shares: Any) -> tuple[Array, Teams]:
     sizes, parts = np.diff(game_starts), None
     if shares is not None:
         *shape, values = flat(shares)
-        if not all(map(np.array_equal, shape, (game_starts, team_starts))):
+        if not all(map(np.array_equal, shape, (game_starts, team_starts), strict=True)):
             raise ValueError("shares must be nested as the games are, with one for each player.")
         parts = numbers_by_row("shares", values, len(players), 0, 1, _SHARE, rows)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
@@ -14,10 +14,10 @@ from ._contest import Contest
 from ._games import Pairs, Times
 from ._teams import Teams
 
-Games = TypeVar("Games", Pairs, Teams)
 
-
-def in_order(games: Games, times: Times | None) -> tuple[Games, Times | None, Array | None]:
+def in_order[Games: (Pairs, Teams)](
+    games: Games, times: Times | None
+) -> tuple[Games, Times | None, Array | None]:
     """As they were played, and the row that each came from if they have moved."""
     if times is None or (order := times.order()) is None:
         return games, times, None
@@ -30,11 +30,11 @@ def by_row(values: Array, order: Array | None) -> Array:
     return values
 
 
-def with_advantage(games: Games, advantage: float) -> Games:
+def with_advantage[Games: (Pairs, Teams)](games: Games, advantage: float) -> Games:
     return games if games.home is None else games._replace(home=advantage * games.home)
 
 
-def balanced_odds(
+def balanced_odds[Games: (Pairs, Teams)](
     games: Games,
     forecasts: Callable[[Games], Array],
     logit: float,

@@ -39,7 +39,7 @@ class Density(NamedTuple):
     def model(self) -> GaussianModel:
         return self.covariance_type, self.weights, self.means, self.factors, None, None
 
-    def component(self, k: Any) -> "Density":
+    def component(self, k: Any) -> Density:
         """With its weight, and so with less than all the mass."""
         parts = self.weights, self.means, self.covariances, self.factors
         weights, means, covariances, factors = (part[k : k + 1] for part in parts)

@@ -101,7 +101,7 @@ def anomaly_flags(y: Any, n_rows: int) -> Array:
     """Which rows are anomalies: the 1s among 0s and 1s, or the −1s among −1s and 1s."""
     try:
         labels = np.asarray(y, dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         labels = np.full(n_rows, np.nan)
     labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
     if labels.shape != (n_rows,):

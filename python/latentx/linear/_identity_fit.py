@@ -1,6 +1,6 @@
 """The sizes and the start of a latent identity model, or one from given covariances."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,13 +15,11 @@ from ._identity import Identity
 from ._identity_em import Clusters, IdentityEM, People
 from ._matrices import check_covariance
 from ._rows import Rows
-
-if TYPE_CHECKING:
-    from .plda import PLDA
+lazy from .plda import PLDA
 
 
 def fit_identities(
-    plda: "PLDA", rows: Rows, codes: Array, counts: Array
+    plda: PLDA, rows: Rows, codes: Array, counts: Array
 ) -> tuple[em.Run[Clusters], float, Array]:
     """The climb, the objective that it ends at, and the people's means."""
     n_people, d, K = len(counts), len(rows.mean), plda.n_mixtures

@@ -47,7 +47,7 @@ def shared_factors(
     def solve(
         roots: list[Array], means: list[Array], deviations: list[Array], rounding: list[Array]
     ) -> SharedFactors:
-        bases = list(map(basis_of, roots, rounding))
+        bases = list(map(basis_of, roots, rounding, strict=True))
         values, directions = canonical_pairs(bases, [ridge + LEAST_NOISE for ridge in ridges], k)
         # Factors past the views' ranks explain nothing.
         spare, covariances, axes = (0, k - len(values)), [], []

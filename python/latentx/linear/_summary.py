@@ -1,18 +1,14 @@
 """The report of a factor analysis."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from .._core.inputs import column_labels
 from .._core.tables import Table
 from ._adequacy import ChiSquare
-
-if TYPE_CHECKING:
-    from .factor_analysis import FactorAnalysis
+lazy from .factor_analysis import FactorAnalysis
 
 
-def summarise(fit: "FactorAnalysis") -> Table:
+def summarise(fit: FactorAnalysis) -> Table:
     (d, k), labels = fit.loadings_.shape, column_labels(fit)
     factors = [f"F{a + 1}" for a in range(k)]
     names = (f"x{j}" for j in range(d)) if labels is None else labels
@@ -41,7 +37,7 @@ def summarise(fit: "FactorAnalysis") -> Table:
     return Table(title, columns, _notes(fit, k), {"factors": Table("Factors", by_factor)})
 
 
-def _notes(fit: "FactorAnalysis", k: int) -> list[str]:
+def _notes(fit: FactorAnalysis, k: int) -> list[str]:
     notes = []
     if fit.kmo_ is None:
         notes.append(

@@ -59,7 +59,7 @@ class Trials:
 
     def matched(self, a: Examples, b: Examples) -> Array:
         """Of each set of `a` with the same set of `b`."""
-        both = Examples(*map(np.add, a, b))
+        both = Examples(*map(np.add, a, b, strict=True))
         together, first, second = (self._total(sets) for sets in (both, a, b))
         return together - first - second
 

@@ -127,9 +127,9 @@ class CCA(CrossDecomposition):
         )
         joint = np.hstack(roots) * np.r_[x.deviations, y.deviations]
         self._stream = x.stream(mean, product(joint.T, joint) if len(mean) <= WIDEST_KEPT else None)
-        bases = list(map(self._basis, (x, y), roots))
+        bases = list(map(self._basis, (x, y), roots, strict=True))
         values, directions = canonical_pairs(bases, ridges, self.n_components)
-        k, parts = len(values), list(map(_Side, bases, directions))
+        k, parts = len(values), list(map(_Side, bases, directions, strict=True))
         signs = positive_peaks(parts[0].weights.T)
         found = {
             f"{name}_{kind}_": getattr(side, kind) * signs

@@ -270,7 +270,11 @@ class PLDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
     def _models(self) -> list[Identity]:
         parts = self.mean_, self.components_, self.within_components_, self.noise_variance_
         every = *parts, self._projection, self.variance_ratios_
-        return [Identity(*every)] if len(self.weights_) == 1 else list(map(Identity, *every))
+        return (
+            [Identity(*every)]
+            if len(self.weights_) == 1
+            else list(map(Identity, *every, strict=True))
+        )
 
     def _trials(self) -> Trials:
         return Trials(self.weights_, self._models())

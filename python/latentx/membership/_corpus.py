@@ -51,7 +51,7 @@ class Corpus(NamedTuple):
     def n_tokens(self) -> float:
         return float(self.weighted_amounts().sum())
 
-    def parts(self, size: int) -> Iterator["Corpus"]:
+    def parts(self, size: int) -> Iterator[Corpus]:
         """Runs of that many documents."""
         for first in range(0, self.n_documents, size):
             starts = self.starts[first : first + size + 1]
@@ -59,11 +59,11 @@ class Corpus(NamedTuple):
             weights = None if self.weights is None else self.weights[first : first + size]
             yield Corpus(starts - starts[0], self.words[own], self.amounts[own], weights)
 
-    def chunks(self, n_topics: int) -> Iterator["Corpus"]:
+    def chunks(self, n_topics: int) -> Iterator[Corpus]:
         """Runs whose documents × topics arrays are small."""
         return self.parts(max(2**21 // n_topics, 64))
 
-    def renumbered(self, n_words: int) -> tuple[Array, "Corpus"]:
+    def renumbered(self, n_words: int) -> tuple[Array, Corpus]:
         """The words that occur, and the corpus over those alone. There is at least one."""
         occurs = np.zeros(n_words, bool)
         occurs[self.words if len(self.words) else 0] = True
@@ -76,7 +76,7 @@ class Corpus(NamedTuple):
             (self.amounts, self.words, self.starts), (self.n_documents, n_words)
         )
 
-    def with_amounts(self, amounts: Array) -> "Corpus":
+    def with_amounts(self, amounts: Array) -> Corpus:
         """Other counts of the same cells, of which the zeros are left out."""
         kept = np.flatnonzero(amounts)
         starts = np.searchsorted(kept, self.starts).astype(np.int64, copy=False)

@@ -54,7 +54,7 @@ class State(NamedTuple):
     #: Of the noise; 0 for binary data.
     precision: float
 
-    def recoded(self, side: int, codes: Array) -> "State":
+    def recoded(self, side: int, codes: Array) -> State:
         return self._replace(codes=(self.codes[0], codes) if side else (codes, self.codes[1]))
 
 

@@ -40,7 +40,7 @@ class Pool(NamedTuple):
     sums: Array
     counts: Array
 
-    def by(self, groups: Groups) -> "Pool":
+    def by(self, groups: Groups) -> Pool:
         """From groups × members to the groups of those members × the first groups."""
         return Pool(*(kernels.pool_rows(t.T, groups.members, len(groups.codes))[0] for t in self))
 

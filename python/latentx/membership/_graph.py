@@ -137,7 +137,7 @@ def ends_of(pairs: Any, name: str) -> Array | list[Any]:
         try:
             one, other = [] if isinstance(pair, str) else pair
             hash((one, other))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ValueError(
                 f"{name} must list pairs of hashable nodes, but item {len(ends) // 2} is {pair!r}."
             ) from None

@@ -127,7 +127,7 @@ class CliqueCovariance(Estimator, EmpiricalCovariance):
         try:
             run = search.best_run(self.n_init)
             factor = search.factor(run.parameters)
-        except (OverflowError, np.linalg.LinAlgError):
+        except OverflowError, np.linalg.LinAlgError:
             raise ValueError(
                 "The likelihood has no maximum that can be computed: X has too few rows, or its "
                 "columns are too nearly dependent. Drop some columns, or remove edges."

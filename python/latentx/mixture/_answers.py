@@ -31,7 +31,7 @@ class Answers(NamedTuple):
     def n_rows(self) -> int:
         return len(self.starts) - 1 if self.cells.ndim == 1 else self.cells.shape[1]
 
-    def take(self, rows: Array) -> "Answers":
+    def take(self, rows: Array) -> Answers:
         measurements = None if self.measurements is None else self.measurements[rows]
         if self.cells.ndim == 2:
             return self._replace(cells=self.cells.take(rows, axis=1), measurements=measurements)
@@ -51,7 +51,7 @@ class Answers(NamedTuple):
             digits[:, first:end].T[...] = np.unravel_index(codes, self.radices[first:end], "F")
         return digits
 
-    def merged(self, weights: Array | None) -> tuple["Answers", Array | None]:
+    def merged(self, weights: Array | None) -> tuple[Answers, Array | None]:
         """Each pattern once, with its total weight, if there are few enough to count by address."""
         few = np.log(self.radices).sum() < math.log(2 * self.n_rows + 1024)
         if not few or self.measurements is not None or self.cells.ndim == 1:

@@ -65,7 +65,7 @@ class Mixture(Scored):
     @abstractmethod
     def _background(
         self, X: Any, sample_weight: Array | None, fits: Sequence[Self], scale: float
-    ) -> "Mixture | None":
+    ) -> Mixture | None:
         """One component at least `scale` times as broad as X, and broader than all of `fits`."""
 
     def _for_comparison(self, n_rows: float) -> Self:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from ._answers import Answers
 from ._gaussian_update import Gaussians, GaussianUpdate, require_spread
 from ._held import Held
 
-Counts: TypeAlias = tuple[Array, Moments]
+type Counts = tuple[Array, Moments]
 
 _TINY = float(np.finfo(np.float64).tiny)
 NO_COLUMNS = np.empty((0, 0))
@@ -37,7 +37,7 @@ class Classes(NamedTuple):
             return self.weights, self.table, offsets, NO_COLUMNS, NO_COLUMNS
         return self.weights, self.table, offsets, self.gaussians[1], self.gaussians[3]
 
-    def in_order(self, order: Array) -> "Classes":
+    def in_order(self, order: Array) -> Classes:
         parts: list[Any] = [part if part is None else part[order] for part in self.gaussians or ()]
         gaussians = Gaussians(*parts) if parts else None
         return Classes(self.weights[order], self.table[order], self.sum_of_logs, gaussians)

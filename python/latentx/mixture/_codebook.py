@@ -156,7 +156,7 @@ def _survey(block: Array) -> list[Array] | None:
         survey = kernels.survey_levels(as_floats(block[rows]), MOST_LEVELS)
         if survey is None or (block.dtype.kind in "iu" and np.abs(survey[0]).max() >= _EXACT):
             return None
-        if not surveys or not all(map(np.array_equal, survey[:2], surveys[-1])):
+        if not surveys or not all(map(np.array_equal, survey[:2], surveys[-1], strict=True)):
             surveys.append(survey[:2])
     dtype = block.dtype.newbyteorder("=")
     by_block = [np.split(levels.astype(dtype), offsets[1:-1]) for levels, offsets in surveys]

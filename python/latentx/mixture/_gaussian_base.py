@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -36,11 +36,7 @@ from ._base import ROW_METHODS, Mixture
 from ._gaussian_em import HELD
 from ._gaussian_rows import GaussianRows
 from ._held import Held
-
-if TYPE_CHECKING:
-    from .gaussian import GaussianMixture
-
-P = TypeVar("P")
+lazy from .gaussian import GaussianMixture
 
 STARTS = ("kmeans", "k-means++", "random", "random_from_data", "broad", "split")
 
@@ -124,16 +120,16 @@ class GaussianComponents(Mixture):
         rows, names = new_rows(self, X), feature_names(self)
         return imputed(kernels.gaussian_impute, X, rows, self._density(), names)
 
-    def marginal(self, columns: Any) -> "GaussianMixture":
+    def marginal(self, columns: Any) -> GaussianMixture:
         """The mixture of some columns, which are given by name or by position."""
         check_is_fitted(self)
         return self._marginal(column_indices(self, columns, "columns"))
 
-    def _marginal(self, kept: Array) -> "GaussianMixture":
+    def _marginal(self, kept: Array) -> GaussianMixture:
         covariances = _covariances.of_columns(self._fitted_type(), self.covariances_, kept)
         return self._over(kept, self.weights_, np.asarray(self.means_)[:, kept], covariances)
 
-    def conditional(self, given: Mapping[Any, float]) -> "GaussianMixture":
+    def conditional(self, given: Mapping[Any, float]) -> GaussianMixture:
         """The mixture of the other columns, given a mapping from some columns to their values."""
         check_is_fitted(self)
         if not hasattr(given, "keys"):
@@ -232,7 +228,7 @@ class GaussianComponents(Mixture):
                 f"means of shape {np.shape(self.means_)}. {cure} to start afresh."
             )
 
-    def _best_run(
+    def _best_run[P](
         self,
         problem: em.Problem[P, Any],
         starts: Callable[[str], Iterable[P]],
@@ -264,9 +260,7 @@ class GaussianComponents(Mixture):
         n_free = [held.n_free(name) for name in HELD]
         self._n_free = _covariances.n_parameters(self.covariance_type, self.n_features_in_, n_free)
 
-    def _over(self, columns: Array, *parameters: Array) -> "GaussianMixture":
-        from .gaussian import GaussianMixture
-
+    def _over(self, columns: Array, *parameters: Array) -> GaussianMixture:
         names = feature_names(self)
         weights, means, covariances = parameters
         return GaussianMixture.from_parameters(

@@ -30,7 +30,7 @@ class _SparseCells:
     def __init__(self, X: Table, names: Names, row_numbers: Array | None = None) -> None:
         self.block, self.shape, self.names, self.row_numbers = X, X.shape, names, row_numbers
 
-    def take(self, rows: Array) -> "_SparseCells":
+    def take(self, rows: Array) -> _SparseCells:
         return _SparseCells(self.block[rows], self.names, rows)
 
     def encode(self, threshold: float | None) -> Answers:

@@ -26,6 +26,7 @@ from ._analyzers_em import HELD, AnalyzersEM
 from ._base import Mixture
 from ._gaussian_rows import GaussianRows
 from ._held import Held
+from .gaussian import GaussianMixture
 
 
 @public
@@ -190,7 +191,7 @@ class MixtureOfFactorAnalyzers(Mixture):
             run = em.best_run(problem, starts(stream), self._search("log-likelihood"), previous)
         fitted = run.parameters
         self.lower_bound_, self.lower_bounds_ = problem.statistics(fitted)[0], run.objectives
-        turned = np.array(list(map(canonical, fitted.loadings, fitted.noise)))
+        turned = np.array(list(map(canonical, fitted.loadings, fitted.noise, strict=True)))
         loadings = held.keep("components", fitted.loadings, turned)
         self._store(fitted._replace(loadings=loadings), held, X.dtype)
         em.report(self, run, [*run.objectives, self.lower_bound_][1:])
@@ -286,8 +287,6 @@ class MixtureOfFactorAnalyzers(Mixture):
         self, X: Any, sample_weight: Array | None, fits: Sequence[Self], scale: float
     ) -> Mixture:
         """A diagonal D is above a covariance C if no eigenvalue of D^−½ C D^−½ is above 1."""
-        from .gaussian import GaussianMixture
-
         rows = self._rows(new_rows(fits[0], X), sample_weight, None)
         variances = rows.variances + rows.with_a_floor().floors
         widest = max(

@@ -235,7 +235,7 @@ class KernelDensity(Estimator):
             return None
         try:
             given = np.broadcast_to(np.array(self.bounds, np.float64), (X.shape[1], 2)).T
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ValueError(
                 "bounds must be (low, high), or a list of one such pair for each feature."
             ) from None

@@ -11,6 +11,9 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from sklearn.utils.validation import check_is_fitted
 
+# So that a program with figures of its own never starts a window system.
+lazy from matplotlib import pyplot
+
 from .._core.inputs import column_labels
 from .._core.tables import printable
 from .._core.types import Array
@@ -38,9 +41,6 @@ def wrong_model(model: Any, wanted: str) -> ValueError:
 def axes(ax: Axes | None, width: float = 6.4, height: float = 4.4) -> Axes:
     """The caller's, or those of a new figure of that many inches."""
     if ax is None:
-        # Only now, so that a program with figures of its own never starts a window system.
-        from matplotlib import pyplot
-
         return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
     if not isinstance(ax, Axes):
         raise ValueError(f"ax must be one matplotlib Axes, not a {type(ax).__name__}.")

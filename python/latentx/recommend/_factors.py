@@ -33,7 +33,7 @@ class Side:
     scales: Array | None = None
 
     def solve(
-        self, ratings: Grouped, other: "Side", gram: Array | None = None, exact: bool = False
+        self, ratings: Grouped, other: Side, gram: Array | None = None, exact: bool = False
     ) -> Array:
         """Refits the rows to their ratings, and returns each one's expected squared error."""
         self.vectors, self.variances, errors = kernels.half_step(

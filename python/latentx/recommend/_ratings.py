@@ -98,7 +98,7 @@ def in_range() -> Iterator[None]:
     try:
         with np.errstate(over="raise"):
             yield
-    except (OverflowError, FloatingPointError):
+    except OverflowError, FloatingPointError:
         raise ValueError(
             "The ratings, their weights or the features are too large or too small for their "
             "precision. Rescale them toward 1."

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +16,7 @@ from ._factors import Side, resting, with_biases
 from ._ratings import Grouped, in_range
 from ._solvers import AlternatingLeastSquares, Descent, QuasiNewton
 from ._variational import BIAS_SHARE, VariationalBayes, most_factors
-
-if TYPE_CHECKING:
-    from .collaborative import CollaborativeFilter
+lazy from .collaborative import CollaborativeFilter
 
 
 @dataclass
@@ -61,7 +59,7 @@ class Recipe:
 
 
 def train(
-    model: "CollaborativeFilter", ratings: list[Grouped]
+    model: CollaborativeFilter, ratings: list[Grouped]
 ) -> tuple[Recipe, em.Run[list[Side]], float]:
     """`ratings` are by user and by item; the second may be replaced. Also returns the objective."""
     k, by_user = int(model.n_factors), ratings[USERS]
@@ -86,7 +84,7 @@ def train(
 
 
 def _explicit(
-    model: "CollaborativeFilter", ratings: list[Grouped], draws: Array
+    model: CollaborativeFilter, ratings: list[Grouped], draws: Array
 ) -> tuple[Recipe, list[Side], Descent]:
     k, listed = draws.shape[1], ratings[USERS]
     mean, variance = _moments(listed)
@@ -139,7 +137,7 @@ def _moments(ratings: Grouped) -> tuple[float, float]:
 
 
 def _implicit(
-    model: "CollaborativeFilter", ratings: list[Grouped], draws: Array
+    model: CollaborativeFilter, ratings: list[Grouped], draws: Array
 ) -> tuple[Recipe, list[Side], Descent]:
     k, counts = draws.shape[1], ratings[USERS].values
     recipe = Recipe(True, None, 0.0)

@@ -188,7 +188,9 @@ class CollaborativeFilter(Recommender):
         check_is_fitted(self)
         n_users, n_items, recipe = len(self.users_), len(self.items_), Recipe(**self._recipe)
         new, ratings = self._merged(X, y, sample_weight, recipe.unit)
-        sides = list(map(lengthened, self._sides(), (len(self.users_), len(self.items_))))
+        sides = list(
+            map(lengthened, self._sides(), (len(self.users_), len(self.items_)), strict=True)
+        )
         more = 0, len(self.items_) - n_items
         self._is_trained = is_trained = np.pad(self._is_trained, more)
         # The ratings that each item's vector rests on.
@@ -288,7 +290,7 @@ class CollaborativeFilter(Recommender):
             self._variances,
             (self._scales, None),
         )
-        return list(map(Side, *parts))
+        return list(map(Side, *parts, strict=True))
 
     def _store(self, sides: list[Side], recipe: Recipe, ratings: Grouped, counts: Array) -> None:
         users, items = (side.vectors for side in sides)
