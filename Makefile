@@ -101,6 +101,9 @@ $(VENV)/pip.stamp:
 	$(BIN)/pip install --quiet 'pip>=25.1'
 	touch $@
 
+# implicit is built from its source, which would fetch more if it found a CUDA compiler.
+$(VENV)/bench.group: export IMPLICIT_DISABLE_CUDA = 1
+
 # A dependency group of pyproject.toml.
 .PRECIOUS: $(VENV)/%.group
 $(VENV)/%.group: pyproject.toml $(VENV)/pip.stamp

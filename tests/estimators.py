@@ -234,7 +234,13 @@ MODELS = [
         dyads,
         scoring=lambda fit, X, y=None: -np.abs(fit.inverse_transform(fit.transform(X)) - X).mean(),
     ),
-    Model(MixtureOfExpertsRegressor(n_init=4, random_state=0), EXPERTS, targets=kinked),
+    Model(
+        MixtureOfExpertsRegressor(n_init=4, random_state=0),
+        EXPERTS,
+        targets=kinked,
+        # The check of weights has 9 rows of 30 columns, where only the priors fix the fit.
+        for_checks={"alpha": 1.0, "gate_alpha": 1.0, "tol": 1e-14},
+    ),
     Model(
         MixtureOfExpertsClassifier(n_init=2, random_state=0),
         EXPERTS,

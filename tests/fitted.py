@@ -44,7 +44,7 @@ def small_fits():
     for estimator in RECOMMENDERS:
         yield clone(estimator).fit(pairs, stars), pairs[:4]
     pairs, y, days, home, _ = season(60, 6)
-    dates = np.datetime64("2020-01-01") + 20 * days
+    dates = np.datetime64("2020-01-01") + np.timedelta64(20, "D") * days
     for estimator in CONTESTS:
         yield clone(estimator).fit(named(pairs), y, times=dates, home=home), named(pairs[:4])
     answers = pd.DataFrame(exam(60, 5)[0])

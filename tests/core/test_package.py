@@ -90,7 +90,10 @@ def test_the_backend_holds_in_its_block_and_its_thread_only():
     with pytest.raises(KeyError), latentx.backend("reference"):
         raise KeyError
     assert module() == native
-    with pytest.raises(ValueError, match="'native' or 'reference'"), latentx.backend("numpy"):
+    with (
+        pytest.raises(ValueError, match="'native', 'reference' or 'cuda'"),
+        latentx.backend("numpy"),
+    ):
         pass
 
 

@@ -13,7 +13,7 @@ from estimators import counts, exam, factored, season
 from latentx._core.tables import Table
 
 X, NAMES = factored(100), np.array([*"abcdefgh"])[season(80, 8)[0]]
-DAYS = np.datetime64("2020-01-01") + np.arange(80)
+DAYS = np.datetime64("2020-01-01") + np.arange(80).astype("m8[D]")
 REPORTS = {
     "factors": lambda: latentx.FactorAnalysis(2).fit(X).summary(),
     "items": lambda: latentx.Rasch().fit(exam(100)[0]).summary(),

@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.base import clone
@@ -42,6 +42,7 @@ X, Y = factored(400) + 1e6, other_view(range(400))
     st.booleans(),
     st.sampled_from(["fit", "partial_fit"]),
 )
+@example([176], True, "partial_fit")  # Exactly 100 rows a column, but for rounding.
 def test_any_batches_give_the_fit_to_all(model, cuts, is_weighted, first):
     weights, streamed = np.arange(400) % 4 + 0.5 if is_weighted else np.ones(400), clone(model)
     for number, rows in enumerate(np.split(np.arange(400), sorted(cuts))):

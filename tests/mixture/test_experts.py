@@ -114,9 +114,9 @@ def test_one_expert_is_least_squares(alpha, tolerance):
 def test_one_expert_is_logistic_regression(rng, n_classes):
     X = stats.zscore(rng.normal(size=(300, 3)))
     y = (X @ rng.normal(size=(3, n_classes)) + rng.gumbel(size=(300, n_classes))).argmax(axis=1)
-    theirs = LogisticRegression(C=10 * (1 + (n_classes == 2)), fit_intercept=False, tol=1e-10).fit(
-        ones := np.c_[X, np.ones(300)], y
-    )
+    # A weight of w on each row is a penalty of 1 / w.
+    weights, ones = np.full(300, 10.0 * (1 + (n_classes == 2))), np.c_[X, np.ones(300)]
+    theirs = LogisticRegression(fit_intercept=False, tol=1e-10).fit(ones, y, weights)
     assert_allclose(
         Classifier(1, tol=1e-14).fit(X, y).predict_proba(X), theirs.predict_proba(ones), atol=1e-5
     )

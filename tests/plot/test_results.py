@@ -221,7 +221,7 @@ NAMES = np.char.add("team ", PAIRS.astype(str))
 
 @pytest.mark.parametrize("model", CONTESTS, ids=str)
 def test_ratings_and_their_intervals(model, ax):
-    fit = clone(model).fit(NAMES, Y, times=np.datetime64("2020-01-01") + TIMES)
+    fit = clone(model).fit(NAMES, Y, times=np.datetime64("2020-01-01") + TIMES.astype("m8[D]"))
     best = np.argsort(-fit.ratings_)[:3]
     dots, _, (bars,) = plot.leaderboard(fit, 3, ax=ax).containers[0]
     assert texts(ax.get_yticklabels()) == fit.players_[best].tolist()

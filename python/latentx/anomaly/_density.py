@@ -96,9 +96,9 @@ class Fitted(NamedTuple):
         """Whether there are too few rows for the parameters to count as known."""
         K, d = self.density.means.shape
         d = d if self.shrinkage else self.dimension
-        return self.n_rows < 100 * K * (
-            d if self.density.covariance_type == "full" else math.sqrt(d)
-        )
+        enough = 100 * K * (d if self.density.covariance_type == "full" else math.sqrt(d))
+        # Tables of just that size are common, and rounding must not decide for them.
+        return self.n_rows < enough * (1 - 1e-6)
 
 
 @dataclass
