@@ -20,10 +20,8 @@ TEAMS = np.array(["Risers", "Faders", "Stalwarts", "Strugglers"])
 
 def main(picture: str | None = None) -> None:
     rng, n = np.random.default_rng(0), 1500
-    dates, age = (
-        np.datetime64("2016-01-01") + np.timedelta64(2, "D") * np.arange(n),
-        np.linspace(-1, 1, n),
-    )
+    dates = np.datetime64("2016-01-01") + np.timedelta64(2, "D") * np.arange(n)
+    age = np.linspace(-1, 1, n)
     truth = np.c_[1.5 * np.tanh(3 * age), -1.5 * np.tanh(3 * age), np.ones(n), -np.ones(n)]
     pairs = rng.random((n, 4)).argsort(axis=1)[:, :2]
     performances = np.take_along_axis(truth, pairs, axis=1) + rng.normal(size=(n, 2))

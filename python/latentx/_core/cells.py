@@ -181,7 +181,7 @@ class Cells:
                     raise self.refuse(int(is_text[column.values].argmax()), j, reason)
             out[:, place] = numbers
         if np.isinf(out).any():
-            row, place = np.argwhere(np.isinf(out))[0]
+            row, place = np.argwhere(np.isinf(out))[0].tolist()
             raise self.refuse(row, columns[place], "")
         return out
 

@@ -140,7 +140,7 @@ def _of_lists(games: Any, y: Any, shares: Any) -> tuple[Array, Teams]:
                 f"y must have a rank for each team, but has not in row {wrong.argmax()}."
             )
         ranks = _ranks(
-            list(chain.from_iterable(y)), counts.sum(), np.arange(len(games)).repeat(sizes)
+            list(chain.from_iterable(y)), int(counts.sum()), np.arange(len(games)).repeat(sizes)
         )
     elif (sizes > 2).any():
         raise ValueError(f"Row {sizes.argmax()} has over two teams, so y must be lists of ranks.")

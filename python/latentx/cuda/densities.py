@@ -168,7 +168,7 @@ class Expanded(OnPanel):
         if model.kind == "full" or len(model.means) < (2 if model.is_matrix else 8):
             return False
         # The terms are larger than the squared distance that they add up to by this factor.
-        return np.square(model.whitened).mean(axis=1).max() * lossy(model.means.dtype) < 0.5
+        return float(np.square(model.whitened).mean(axis=1).max()) * lossy(model.means.dtype) < 0.5
 
     @property
     def workspace(self) -> float:

@@ -17,7 +17,7 @@ def check_covariance(name: str, value: Any, slack: float = 1e-6) -> Array:
         raise ValueError(f"{name} must be square, but has shape {matrix.shape}.")
     variances = matrix.diagonal()
     if variances.min() < 0 or matrix[variances == 0].any():
-        j = np.flatnonzero((variances <= 0) & matrix.any(axis=1))[0]
+        j = int(np.flatnonzero((variances <= 0) & matrix.any(axis=1))[0])
         raise ValueError(f"{name} has the variance {variances[j]:g} in column {j}; it must be > 0.")
     scales = inverse_or_zero(np.sqrt(variances))
     correlations = scales[:, None] * matrix * scales

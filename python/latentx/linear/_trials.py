@@ -106,6 +106,7 @@ def _joint_evidence(ratios: Array, a: Side, b: Side, dtype: np.dtype[Any]) -> Ar
         ) / 2 + own_b
         # ½ Σ c s² depends on the other's count, so it takes a column for each count, or each λ.
         squares = np.square(s[rows]) / 2
+        right: list[Array]
         if len(gains) < len(ratios):
             squares = product(squares, gains.T) + own_a[rows, None]
             left, right = [squares], [which[:, None] == np.arange(len(gains))]

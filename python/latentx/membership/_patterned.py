@@ -77,7 +77,7 @@ class Sample:
             score = total / count[0]
             if self.is_centered:
                 mean, moments = model.mean, moments + np.outer(mean, mean)
-        return score - self.ridge * model.precision.trace() / 2, (
+        return float(score - self.ridge * model.precision.trace() / 2), (
             mean,
             moments + self.ridge * np.eye(d),
         )

@@ -208,7 +208,7 @@ class LatentClassRegression(Scored):
     def _covariates(self, cells: Cells) -> Array:
         values = cells.numbers(self._columns, "a covariate must be a number. Encode it first.")
         if (bad := ~(np.abs(values) < 1e100)).any():
-            row, place = np.argwhere(bad)[0]
+            row, place = np.argwhere(bad)[0].tolist()
             raise cells.refuse(
                 row,
                 self._columns[place],

@@ -274,10 +274,10 @@ class KernelDensity(Estimator):
         # Equal values have no spread. A part of the data borrows that of the whole; otherwise their
         # size is the only scale there is.
         if not self.per_feature:
-            means, variances = np.abs(means).max(), variances.mean()
+            means, variances = np.abs(means).max(keepdims=True), variances.mean(keepdims=True)
         borrowed = getattr(self, "_whole_units", np.where(means == 0, 1, np.abs(means)))
         units = np.where(variances > 0, np.sqrt(variances), borrowed)
-        return units if self.per_feature else float(units)
+        return units if self.per_feature else float(units[0])
 
     def _for_parts_of(self, X: Any, sample_weight: Array | None) -> Self:
         whole, template = clone(self), clone(self)

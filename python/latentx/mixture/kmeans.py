@@ -160,7 +160,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         masses = getattr(self, "_stream", None)
         masses = np.bincount(labels, weights, len(centers)) if masses is None else masses
         moved, inertias = centers.astype(np.float64), []
-        for rows, step, seen in steps(X.shape[0], len(centers), weights, masses.sum(), decay):
+        earlier = float(masses.sum())
+        for rows, step, seen in steps(X.shape[0], len(centers), weights, earlier, decay):
             inertia, found, residuals, _ = totals_of(
                 X[rows], None if weights is None else weights[rows], moved
             )

@@ -32,7 +32,7 @@ def _surroundings(signs: Array, chances: Array) -> Array:
     near = signs[chances > (0 if np.count_nonzero(chances) < _CROWD else _CLEAR)] > 0
     if len(near) > 1:
         near = np.delete(near, near.sum(axis=1).argmax(), axis=0)
-    enough = max(np.count_nonzero(chances > _SURE) // 2 - 1, 1)
+    enough = max(int(np.count_nonzero(chances > _SURE)) // 2 - 1, 1)
     return np.flatnonzero((chances > 0) | (near.sum(axis=0) >= enough))
 
 

@@ -27,7 +27,7 @@ def gaussian_factorize(
         floored, factors, collapsed = map(np.array, parts)
         variances = np.diagonal(stack, axis1=1, axis2=2)
     else:
-        floors = floors if covariance_type == "diag" else floors.mean()
+        floors = floors if covariance_type == "diag" else floors.mean(keepdims=True)
         variances = covariances.reshape(len(means), -1)
         floored = variances + floors
         factors = np.divide(1, np.sqrt(floored), out=np.zeros_like(floored), where=floored > 0)

@@ -36,7 +36,7 @@ def class_statistics(
     joint, given = _log_joint(rows, indicators, model)
     log_densities, responsibilities = normalise(joint, labels)
     weights = np.ones(len(log_densities)) if sample_weight is None else sample_weight
-    shares = responsibilities * weights
+    shares: Array = responsibilities * weights
     if rows[3] is None:
         moments = shares.sum(axis=1), np.empty((len(shares), 0)), np.empty((len(shares), 0))
     else:
@@ -59,7 +59,7 @@ def gated_class_statistics(
     weigher = Softmax(gate, joint.shape[1])
     log_densities, responsibilities = normalise(joint + weigher.logs[0])
     weights = np.ones(len(log_densities)) if sample_weight is None else sample_weight
-    shares = responsibilities * weights
+    shares: Array = responsibilities * weights
     total = float(weights @ log_densities)
     return total, weigher.sums(shares[None]), shares.sum(axis=1), indicators.count(shares)
 
