@@ -1,5 +1,7 @@
 #include "ability/contests.hpp"
 
+#include <span>
+
 #include "bindings/module.hpp"
 
 namespace latentx::bindings::contests {
@@ -215,6 +217,50 @@ Index first_repeat(py::handle starts, py::handle labels, Index n_labels) {
   return -1;
 }
 
+// No Python code runs in here, so the lists cannot change while their items are borrowed.
+py::tuple unnest_teams(py::handle games) {
+  const auto items_of = [](PyObject* sequence) {
+    if (!PyList_Check(sequence) && !PyTuple_Check(sequence))
+      throw py::type_error("a game must be a list or a tuple");
+    return std::span(PySequence_Fast_ITEMS(sequence), PySequence_Fast_GET_SIZE(sequence));
+  };
+  std::vector<std::int64_t> game_starts{0}, team_starts{0}, numbers;
+  std::vector<py::object> objects;
+  const auto walk = [&](auto&& take) {
+    std::int64_t count = 0;
+    game_starts.resize(1), team_starts.resize(1);
+    for (PyObject* game : items_of(games.ptr())) {
+      for (PyObject*& team : items_of(game)) {
+        for (PyObject* entry : PyList_Check(team) ? items_of(team) : std::span(&team, 1))
+          if (++count; !take(entry)) return false;
+        team_starts.push_back(count);
+      }
+      game_starts.push_back(std::int64_t(team_starts.size()) - 1);
+    }
+    return true;
+  };
+  const bool are_numbers = walk([&](PyObject* entry) {
+    int overflows = !PyLong_CheckExact(entry);
+    if (!overflows) numbers.push_back(PyLong_AsLongLongAndOverflow(entry, &overflows));
+    return !overflows;
+  });
+  if (!are_numbers)
+    walk([&](PyObject* entry) {
+      objects.push_back(py::reinterpret_borrow<py::object>(entry));
+      return true;
+    });
+  const auto array_of = [](const std::vector<std::int64_t>& values) {
+    return Array<std::int64_t>(values.size(), values.data());
+  };
+  py::array entries = array_of(numbers);
+  if (!are_numbers) {
+    py::array_t<py::object> cells(py::ssize_t(objects.size()));
+    std::ranges::move(objects, cells.mutable_data());
+    entries = cells;
+  }
+  return py::make_tuple(array_of(game_starts), array_of(team_starts), entries);
+}
+
 }  // namespace
 
 void bind(py::module_& module) {
@@ -228,6 +274,7 @@ void bind(py::module_& module) {
   module.def("pair_terms", terms, "games"_a, "sample_weight"_a, "theta"_a, "probit"_a, "draw"_a);
   module.def("pair_groups", groups, "players"_a, "n_players"_a);
   module.def("first_repeat", first_repeat, "starts"_a, "labels"_a, "n_labels"_a);
+  module.def("unnest_teams", unnest_teams, "games"_a);
   module.def("pair_product", times, "games"_a, "v"_a);
 }
 

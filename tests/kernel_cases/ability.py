@@ -146,6 +146,13 @@ def _(dtype):
     yield from ((starts, np.int32(labels), 3) for labels in ([0, 1, 1, 0, 2], [0, 1, 2, 1, 2]))
 
 
+@case("unnest_teams")
+def _(dtype):
+    for last in (7, -(2**63), 2**63, True, "seven", (7, 8), [], None):
+        yield ([[[1, 2], [3]], (4, [5, 6000], last), []],)
+    yield ([],)
+
+
 def matches():
     """Games of up to `most` teams, and their players' standings."""
     rng = np.random.default_rng(0)

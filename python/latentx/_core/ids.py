@@ -64,11 +64,11 @@ def factorise(ids: Array, name: str, rows: Array | None = None) -> tuple[Array, 
         places: dict[Any, int] = defaultdict(count().__next__)
         objects, copies = _distinct_objects(ids)
         try:
-            codes = np.fromiter(map(places.__getitem__, objects.tolist()), np.int32, len(objects))[
-                copies
-            ]
+            codes = np.fromiter(map(places.__getitem__, objects.tolist()), np.int32, len(objects))
         except TypeError as error:
             raise ValueError(f"The ids in {name} must be hashable: {error}.") from None
+        if copies is not None:
+            codes = copies if len(places) == len(objects) else codes.take(copies)
         distinct = np.fromiter(places, object, len(places))
         holes = np.fromiter(map(is_missing, places), bool, len(places))
     if holes.any():
@@ -77,14 +77,14 @@ def factorise(ids: Array, name: str, rows: Array | None = None) -> tuple[Array, 
     return distinct, codes
 
 
-def _distinct_objects(ids: Array) -> tuple[Array, Any]:
+def _distinct_objects(ids: Array) -> tuple[Array, Array | None]:
     """A long column often holds the same few objects, whose addresses are quicker to tell apart."""
     if len(ids) > 4 * _SAMPLE:
         addresses = np.frombuffer(ids.tobytes(), np.intp)
         if len(kernels.number_ids(addresses[:_SAMPLE])[1]) < 0.75 * _SAMPLE:
             copies, firsts = kernels.number_ids(addresses)
             return ids[firsts], copies
-    return ids, slice(None)
+    return ids, None
 
 
 def encode(ids: Array, name: str, rows: Array | None = None) -> tuple[Array, Array]:

@@ -108,26 +108,18 @@ def _of_pairs(pairs: Any, y: Any, shares: Any) -> tuple[Array, Teams]:
 
 
 def _of_lists(games: Any, y: Any, shares: Any) -> tuple[Array, Teams]:
-    def flat(nested: Any) -> tuple[Array, Array, list[Any]]:
-        """A team that is no list is one player."""
-        teams = list(chain.from_iterable(nested))
-        if set(map(type, teams)) != {list}:
-            teams = [team if isinstance(team, list) else [team] for team in teams]
-        sizes = (np.fromiter(map(len, part), np.int64, len(part)) for part in (nested, teams))
-        return _starts(next(sizes)), _starts(next(sizes)), list(chain.from_iterable(teams))
-
     if not set(map(type, games)) <= {list, tuple}:
         row = next(row for row, game in enumerate(games) if type(game) not in (list, tuple))
         raise ValueError(f"The game in row {row} is not a list of teams.")
-    game_starts, team_starts, entries = flat(games)
+    game_starts, team_starts, entries = kernels.unnest_teams(games)
     rows = np.arange(len(games)).repeat(np.diff(team_starts[game_starts]))
-    ids, players = encode(np.fromiter(entries, object, len(entries)), "games", rows)
+    ids, players = encode(entries, "games", rows)
     sizes, parts = np.diff(game_starts), None
     if shares is not None:
-        *shape, values = flat(shares)
+        *shape, values = kernels.unnest_teams([list(game) for game in shares])
         if not all(map(np.array_equal, shape, (game_starts, team_starts), strict=True)):
             raise ValueError("shares must be nested as the games are, with one for each player.")
-        parts = numbers_by_row("shares", values, len(players), 0, 1, _SHARE, rows)
+        parts = numbers_by_row("shares", values.tolist(), len(players), 0, 1, _SHARE, rows)
 
     if y is None:
         ranks = np.arange(game_starts[-1], dtype=np.float64)

@@ -16,7 +16,7 @@ from .ability.items import (
     item_moments,
     read_answers,
 )
-from .ability.trueskill import rate_game, smooth_skills, trueskill
+from .ability.trueskill import rate_game, smooth_skills, trueskill, unnest_teams
 from .anomaly.yeo_johnson import yeo_johnson
 from .core.column_moments import column_moments
 from .core.eigenvalues import floor_eigenvalues
@@ -181,5 +181,6 @@ __all__ = [
     "topic_posteriors",
     "topic_weights",
     "trueskill",
+    "unnest_teams",
     "yeo_johnson",
 ]

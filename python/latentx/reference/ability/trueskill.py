@@ -126,3 +126,19 @@ def smooth_skills(
         forecasts[: None if messages is None else 0],
         float(log_evidence + _log_mass(past + own) - _log_mass(past)),
     )
+
+
+def unnest_teams(games: Any) -> tuple[Array, Array, Array]:
+    """From lists or tuples of teams: game_starts, team_starts, and the entries.
+
+    A team that is no list is one entry. The entries are int64 if all are Python's integers that
+    fit, and otherwise objects.
+    """
+    teams = [team if isinstance(team, list) else [team] for game in games for team in game]
+    entries = [entry for team in teams for entry in team]
+    are_numbers = all(type(entry) is int and -(2**63) <= entry < 2**63 for entry in entries)
+    return (
+        np.cumsum([0, *map(len, games)], dtype=np.int64),
+        np.cumsum([0, *map(len, teams)], dtype=np.int64),
+        np.fromiter(entries, np.int64 if are_numbers else object, len(entries)),
+    )
