@@ -12,9 +12,9 @@ INSTALL = $(BIN)/pip install --quiet --no-build-isolation --editable .
 .PHONY: test demo bench docs lint format dev sanitize sanitize-threads wheel check-install \
 	check-clang check-aarch64 clean
 
-# Without SCIPY_ARRAY_API, scikit-learn skips one of its checks.
+# Without SCIPY_ARRAY_API, scikit-learn skips one of its checks. ARGS=-n0 keeps to one process.
 test: $(VENV)/latentx.stamp $(VENV)/test.group
-	SCIPY_ARRAY_API=1 $(RUN_WITH) $(BIN)/pytest $(ARGS)
+	SCIPY_ARRAY_API=1 $(RUN_WITH) $(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 demo: $(VENV)/latentx.stamp $(VENV)/test.group
 	$(BIN)/python examples/demo.py demo.png
