@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 
 CPP_SOURCES := $(wildcard cpp/*/*.[ch]pp)
-FORMATTED := $(CPP_SOURCES) tests/strength/pool.cpp $(wildcard python/latentx/cuda/kernels/*)
+FORMATTED := $(CPP_SOURCES) tests/strength/pool.cpp
 PY_SOURCES := $(shell find python -name '*.py')
 INSTALL = $(BIN)/pip install --quiet --no-build-isolation --editable .
 

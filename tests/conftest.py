@@ -24,15 +24,6 @@ def each_backend(request):
 
 
 @pytest.fixture(scope="session")
-def cupy():
-    """For the tests that need a card."""
-    module = pytest.importorskip("cupy")
-    if not module.cuda.is_available():
-        pytest.skip("there is no CUDA card")
-    return module
-
-
-@pytest.fixture(scope="session")
 def data_folder():
     if not os.environ.get("LATENTX_DATA"):
         pytest.skip("LATENTX_DATA does not name the folder of real data")

@@ -91,7 +91,7 @@ def test_the_backend_holds_in_its_block_and_its_thread_only():
         raise KeyError
     assert module() == native
     with (
-        pytest.raises(ValueError, match="'native', 'reference' or 'cuda'"),
+        pytest.raises(ValueError, match="'native' or 'reference'"),
         latentx.backend("numpy"),
     ):
         pass

@@ -1,7 +1,7 @@
-"""The choice among the native kernels, their NumPy reference, and those for CUDA cards."""
+"""The choice between the native kernels and their NumPy reference."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
@@ -21,18 +21,16 @@ def backend(name: str) -> Iterator[None]:
 
     Parameters
     ----------
-    name : {"native", "reference", "cuda"}
-        The compiled kernels, which are the default; their plain NumPy twins; or the kernels for an
-        NVIDIA card, which host arrays are then sent to.
+    name : {"native", "reference"}
+        The compiled kernels, which are the default, or their plain NumPy twins.
     """
-    if name not in ("native", "reference", "cuda"):
-        raise ValueError(f"The backend must be 'native', 'reference' or 'cuda', not {name!r}.")
-    with cuda_entry().memory_errors_explained() if name == "cuda" else nullcontext():
-        token = _chosen.set(name)
-        try:
-            yield
-        finally:
-            _chosen.reset(token)
+    if name not in ("native", "reference"):
+        raise ValueError(f"The backend must be 'native' or 'reference', not {name!r}.")
+    token = _chosen.set(name)
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
 
 
 def backend_name() -> str:
@@ -40,47 +38,16 @@ def backend_name() -> str:
 
 
 @cache
-def cuda_entry() -> Any:
-    """The module through which the cuda backend is entered, once it is known that it can run."""
-    try:
-        cupy = import_module("cupy")
-    except ImportError as error:
-        raise ImportError(
-            f"The cuda backend needs CuPy, which did not load: {error}. Install latentx[cuda], or "
-            "the build of CuPy for your CUDA version."
-        ) from error
-    try:
-        cupy.cuda.runtime.getDeviceCount()
-    except cupy.cuda.runtime.CUDARuntimeError as error:
-        raise RuntimeError(
-            f"The cuda backend found no NVIDIA card that it can use: {error}. Check the driver "
-            "with nvidia-smi, and CUDA_VISIBLE_DEVICES."
-        ) from error
-    return import_module("latentx.cuda.entry")
-
-
-def lacking(what: str) -> NotImplementedError:
-    return NotImplementedError(
-        f"The cuda backend lacks {what}. Use host arrays, outside `latentx.backend('cuda')`."
-    )
-
-
-@cache
 def _load(name: str) -> Any:
     if name == "reference":
         return import_module("latentx.reference")
     thread_count()
-    return import_module("latentx.cuda") if name == "cuda" else native
+    return native
 
 
 class _Kernels:
     def __getattribute__(self, name: str) -> Any:
-        try:
-            return getattr(_load(_chosen.get()), name)
-        except AttributeError:
-            if hasattr(native, name):
-                raise lacking(f"the kernel {name}, which this call needs") from None
-            raise
+        return getattr(_load(_chosen.get()), name)
 
 
 # `kernels.name` is that function of the backend in force.
@@ -89,4 +56,4 @@ if TYPE_CHECKING:
 else:
     kernels = _Kernels()
 
-__all__ = ["backend", "backend_name", "cuda_entry", "kernels", "lacking"]
+__all__ = ["backend", "backend_name", "kernels"]

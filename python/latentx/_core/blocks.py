@@ -11,7 +11,6 @@ import numpy as np
 from scipy import sparse
 lazy import pandas as pd
 
-from .backend import backend_name, lacking
 from .types import Array
 
 #: A memory map with more values than this is read in blocks of the second size.
@@ -223,9 +222,5 @@ def is_dask(X: Any) -> bool:
 
 
 def is_large(X: Any) -> bool:
-    """Whether X is read in blocks. The cuda backend streams a memory map itself."""
-    if backend_name() == "cuda":
-        if is_dask(X):
-            raise lacking("Dask input")
-        return False
+    """Whether X is read in blocks."""
     return X.ndim == 2 and X.size > LARGE if isinstance(X, np.memmap) else is_dask(X)

@@ -12,10 +12,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import frames
-from .card import OnCard, refuse_cuda
 from .diagnosis import column_name
 from .estimator import Estimator
-from .inputs import check_columns, column_labels, record_labels, stand_in
+from .inputs import check_columns, column_labels, record_labels
 from .types import Array, Names
 
 
@@ -124,12 +123,8 @@ class Cells:
         ):
             if not reset and "n_features_in_" not in state:
                 check_is_fitted(estimator)
-            if isinstance(X, OnCard):
-                validate_data(estimator, stand_in(X), reset=reset)
-            else:
-                refuse_cuda(X, estimator)
-                X = X if is_plain else as_table(X)
-                check_columns(estimator, X, reset=reset)
+            X = X if is_plain else as_table(X)
+            check_columns(estimator, X, reset=reset)
         if reset:
             record_labels(estimator, X)
         self.source, self.shape = X, X.shape

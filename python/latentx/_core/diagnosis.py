@@ -48,7 +48,7 @@ def explain_not_finite(
     X: Table, *, allow_nan: bool = False, names: Names = None, called: str = "X"
 ) -> None:
     """Raise a ValueError that names the first infinity, or NaN, if X has any."""
-    step = X.shape[0] if sparse.issparse(X) else max(1, _BLOCK // X.shape[1])
+    step = max(1, _BLOCK // X.shape[1]) if isinstance(X, np.ndarray) else X.shape[0]
     for first in range(0, X.shape[0], step):
         block = X[first : first + step]
         values = (block := block.tocoo()).data if sparse.issparse(block) else block
@@ -99,8 +99,7 @@ def explain_overflow(
     X: Table, allow_nan: bool, names: Names = None, called: str = "X"
 ) -> ValueError:
     explain_not_finite(X, allow_nan=allow_nan, names=names, called=called)
-    cells = X.data if sparse.issparse(X) else X
-    reach = max(np.nanmax(cells), -np.nanmin(cells)) if cells.size else 0
+    reach = np.nanmax(np.abs(X.data if sparse.issparse(X) else X), initial=0)
     return ValueError(
         f"Squared distances overflow {X.dtype}: {called}, whose values reach {reach:.3g}, lies "
         "too far from the model's parameters. Rescale or remove the extreme rows."

@@ -6,8 +6,6 @@ from typing import Any, Concatenate
 
 from sklearn.base import BaseEstimator
 
-from .backend import backend_name, lacking
-
 #: Raise this whenever the stored attributes change, and upgrade older states in `__setstate__`.
 FORMAT_VERSION = 2
 _FORMAT_KEY = "_latentx_format"
@@ -21,7 +19,6 @@ class Estimator(BaseEstimator):
     _ID_INDEX = ""
     #: Whether a fit sets `_stream`, to what `partial_fit` goes on from or else to None.
     _KEEPS_STREAM = False
-    _runs_on_cuda = False
 
     def __getstate__(self) -> dict[str, Any]:
         state = {**vars(self), _FORMAT_KEY: FORMAT_VERSION}
@@ -60,8 +57,6 @@ def atomic[E: Estimator, **P, R](
 
     @wraps(fit)
     def guarded(self: E, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        if not self._runs_on_cuda and backend_name() == "cuda":
-            raise lacking(type(self).__name__)
         before = vars(self).copy()
         try:
             return fit(self, *args, **kwargs)

@@ -8,9 +8,8 @@ from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .backend import backend_name, kernels, lacking
+from .backend import kernels
 from .blocks import is_dask
-from .card import OnCard, on_host, refuse_cuda
 from .diagnosis import explain_text
 from .estimator import Estimator
 from .frames import float_block, is_frame, labels_of
@@ -21,10 +20,8 @@ _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 def _is_plain(X: Any, accept_sparse: bool) -> bool:
     """Whether X can skip `validate_data`, which costs more than scoring a row."""
-    if type(X) is np.ndarray or isinstance(X, OnCard):
+    if type(X) is np.ndarray:
         return X.ndim == 2 and X.dtype in _FLOATS and X.size > 0
-    if backend_name() == "cuda" and sparse.issparse(X):
-        raise lacking("sparse input")
     if not accept_sparse or type(X) not in (sparse.csr_array, sparse.csr_matrix):
         return False
     whole = len(X.indptr) == X.shape[0] + 1 and X.indptr[-1] == len(X.indices) == len(X.data)
@@ -82,13 +79,9 @@ def check_columns(estimator: Estimator, X: Any, *, reset: bool) -> None:
 
 
 def _convert(estimator: Estimator, X: Any, *, reset: bool, accept_sparse: bool) -> Table:
-    if isinstance(X, OnCard):
-        validate_data(estimator, stand_in(X), reset=reset)
-        return X if X.dtype in _FLOATS else X.astype(np.float64)
     if is_frame(X) and (block := float_block(X)) is not None:
         check_columns(estimator, X, reset=reset)
         return block
-    refuse_cuda(X, estimator)
     if accept_sparse and sparse.issparse(X) and X.ndim == 2:
         X = checked_csr(X)
     elif np.ma.is_masked(X):
@@ -105,11 +98,6 @@ def _convert(estimator: Estimator, X: Any, *, reset: bool, accept_sparse: bool) 
     except TypeError, ValueError:
         explain_text(X)
         raise
-
-
-def stand_in(X: Any) -> Array:
-    """A small host array that scikit-learn's checks judge as they would an array on a card."""
-    return np.zeros((min(len(X), 2), *X.shape[1:]) if X.ndim else (), X.dtype)
 
 
 def checked_sparse(X: Any) -> Any:
@@ -154,17 +142,9 @@ def check_weights(sample_weight: Any, n_rows: int) -> Array | None:
         return None
     if isinstance(sample_weight, (int, float, np.number)):
         sample_weight = np.full(n_rows, sample_weight)
-    weights: Any = sample_weight
-    if isinstance(weights, OnCard):
-        weights = weights.astype(np.float64, order="C", copy=False)
-    if not isinstance(weights, OnCard) or not np.isfinite(weights.sum()):
-        weights = check_array(
-            on_host(weights),
-            ensure_2d=False,
-            dtype=np.float64,
-            order="C",
-            input_name="sample_weight",
-        )
+    weights = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight"
+    )
     if weights.shape != (n_rows,):
         raise ValueError(
             f"sample_weight has shape {weights.shape}, but X has {n_rows} rows. "
@@ -203,7 +183,7 @@ def check_labels(labels: Any, n_rows: int, n_components: int) -> Array | None:
         return None
     wanted = f"labels must be whole numbers from 0 to {n_components - 1}, or -1 for unknown"
     try:
-        values = np.asarray(on_host(labels), dtype=np.float64)
+        values = np.asarray(labels, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{wanted}: {error}") from error
     if values.shape != (n_rows,):

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from .card import OnCard, on_host
 from .types import Array
 
 
@@ -12,9 +11,7 @@ def quantiles(values: Array, shares: Any, weights: Array | None) -> Any:
     """For each share, the least value with more than that share of the weight at or below it."""
     if weights is None:
         ranks = np.minimum((np.asarray(shares) * len(values) + 1e-9).astype(int), len(values) - 1)
-        return (np.sort(values) if isinstance(values, OnCard) else np.partition(values, ranks))[
-            ranks
-        ]
+        return np.partition(values, ranks)[ranks]
     order = values.argsort()
     below = np.cumsum(weights[order])
     ranks = below.searchsorted(np.asarray(shares) * below[-1] * (1 + 1e-12), side="right")
@@ -33,4 +30,4 @@ def column_quantiles(X: Array, shares: list[float], weights: Array | None) -> Ar
 def is_spread_out(X: Array, medians: Array, weights: Array | None) -> Array:
     """Which columns have no one value in over half of the rows that have them."""
     tied, seen = (np.average(cells, 0, weights) for cells in (np.equal(X, medians), ~np.isnan(X)))
-    return on_host(tied <= seen / 2)
+    return tied <= seen / 2

@@ -7,7 +7,6 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from . import settings
-from .card import on_host
 from .types import Array
 
 _spare: list[np.random.RandomState] = []
@@ -75,7 +74,7 @@ def choose_rows(
                 f"A random start needs {count} rows, but only {available} have a positive "
                 "sample_weight. Ask for fewer components or clusters."
             )
-        return stream.choice(n_rows, size=count, replace=False, p=on_host(weights / weights.sum()))
+        return stream.choice(n_rows, size=count, replace=False, p=weights / weights.sum())
     # Equal chances need no array of them: each round draws ranks among the rows that are left.
     rows = np.empty(0, dtype=np.intp)
     while len(rows) < count:

@@ -12,7 +12,6 @@ from sklearn.exceptions import ConvergenceWarning
 from .._core import em, settings
 from .._core.algebra import inverse_or_zero, precision_root
 from .._core.backend import kernels
-from .._core.card import on_host
 from .._core.holes import gaussian_scores, whole_or_holed
 from .._core.inputs import effective_count, near_one, total_weight
 from .._core.scale import Spread, column_spread
@@ -119,7 +118,7 @@ class DensityFit:
             settings.check_memory(64.0 * self.n_components * d * d, "Covariances", "Use 'diag'.")
         is_full, seen = self.covariance_type == "full", np.ones(d)
         if n_missing.any():
-            seen = on_host(np.average(~np.isnan(X), 0, scaled))
+            seen = np.average(~np.isnan(X), 0, scaled)
         # A correlation needs both of its columns.
         n_rows = max(count * seen.mean() ** (1 + is_full), 2)
         if self.n_components > 1:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.backend import kernels
-from .._core.card import on_host
 from .._core.inputs import effective_count
 from .._core.quantiles import column_quantiles, is_spread_out
 from .._core.types import Array
@@ -36,16 +35,13 @@ def fit_power_transform(X: Array, weights: Array | None) -> PowerTransform:
 
     From the least value and at a small scale, the powers 0 and ½ are a logarithm and a square root.
     """
-    least, most = (on_host(f.reduce(X, axis=0)).astype(np.float64) for f in (np.fmin, np.fmax))
+    least, most = (f.reduce(X, axis=0).astype(np.float64) for f in (np.fmin, np.fmax))
     some = (
         slice(None)
         if len(X) <= _ENOUGH_ROWS
         else np.random.default_rng(0).choice(len(X), _ENOUGH_ROWS, False)
     )
-    X, weights = (
-        on_host(X[some]).astype(np.float64),
-        None if weights is None else on_host(weights[some]),
-    )
+    X, weights = X[some].astype(np.float64), None if weights is None else weights[some]
     X = np.where(np.isnan(X).all(axis=0), least, X)
     low, middle, high = column_quantiles(X, [0.25, 0.5, 0.75], weights)
     # A power could only pile up the density on a column that is mostly one value.

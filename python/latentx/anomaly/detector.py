@@ -9,7 +9,6 @@ from sklearn.utils.metaestimators import available_if
 
 from .._core import settings
 from .._core.blocks import Blocks
-from .._core.card import on_host, resident, runs_on_cuda
 from .._core.diagnosis import column_name, on_rows
 from .._core.estimator import Estimator, atomic, public
 from .._core.inputs import (
@@ -51,15 +50,6 @@ from ._thresholds import (
 
 
 @public
-@runs_on_cuda(
-    "fit",
-    "fit_predict",
-    "select_threshold",
-    "score_samples",
-    "decision_function",
-    "predict",
-    "score",
-)
 class GaussianAnomalyDetector(OutlierMixin, Estimator):
     """A row is an anomaly if its density, under a model of the normal rows, is below a threshold.
 
@@ -138,8 +128,8 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
     def fit(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> Self:
         """Learn from normal rows; `y` is ignored. A weight of w counts as w copies of its row."""
         self._check_settings()
-        X, names = resident(training_source(self, X)), feature_names(self)
-        weights = resident(check_weights(sample_weight, len(X)))
+        X, names = training_source(self, X), feature_names(self)
+        weights = check_weights(sample_weight, len(X))
         # A bad cell is named here, while its row still has its number.
         spread = column_spread(X, near_one(weights), each=True, allow_nan=True, names=names)
         if isinstance(X, Blocks):
@@ -151,10 +141,10 @@ class GaussianAnomalyDetector(OutlierMixin, Estimator):
                 self._stream = *summary, summary.total, self._fall()
                 return self
             X = training_rows(self, X.whole("holes, robust, gaussianize or several components"))
-        counted = np.ones(len(X), bool) if weights is None else on_host(weights > 0)
+        counted = np.ones(len(X), bool) if weights is None else weights > 0
         if spread.n_missing.any():
             seen = ~np.isnan(X) & counted[:, None]
-            counted = on_host(seen.any(axis=1))
+            counted = seen.any(axis=1)
             if (lone := seen.sum(axis=0) == 1).any() and counted.sum() > 1:
                 raise ValueError(
                     f"X has only one value in {column_name(names, lone.argmax())}, which shows no "

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 
 from .._core.backend import kernels
-from .._core.card import OnCard, on_host
 from .._core.cells import Cells, Column
 from .._core.types import Array, Table
 from ._codebook import Codebook, as_floats, row_blocks
@@ -57,9 +56,7 @@ class Answers(NamedTuple):
         if not few or self.measurements is not None or self.cells.ndim == 1:
             return self, weights
         sizes = [int(self.radices[first:end].prod()) for first, end in pairwise(self.starts)]
-        totals = np.bincount(
-            np.ravel_multi_index(tuple(on_host(self.cells)), sizes), on_host(weights)
-        )
+        totals = np.bincount(np.ravel_multi_index(tuple(self.cells), sizes), weights)
         patterns = np.flatnonzero(totals)
         cells = np.array(np.unravel_index(patterns, sizes), self.cells.dtype)
         return self._replace(cells=cells), totals[patterns].astype(np.float64)
@@ -136,9 +133,12 @@ class _Numbers:
         block: Table = self.block
         width = len(self.positions)
         is_whole = block is not None and block.shape[1] == width
-        is_floats = isinstance(block, np.ndarray) and block.dtype in (np.float64, np.float32)
-        is_read = is_floats or (isinstance(block, OnCard) and block.dtype != np.float16)
-        if is_read and is_whole and self.threshold is None:
+        if (
+            isinstance(block, np.ndarray)
+            and is_whole
+            and self.threshold is None
+            and block.dtype in (np.float64, np.float32)
+        ):
             yield 0, block
             return
         for rows in row_blocks(self.n_rows, width):

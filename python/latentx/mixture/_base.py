@@ -15,12 +15,6 @@ from .._core.randomness import sampling_seed
 from .._core.types import Array, Names
 from ._scored import Scored
 
-#: Those that take X.
-ROW_METHODS = (
-    *("fit", "fit_predict", "predict", "predict_proba", "score_samples", "score"),
-    *("aic", "bic", "icl", "entropy", "relative_entropy"),
-)
-
 
 class Mixture(Scored):
     """p(x) = Σ_k π_k p(x | k). NaN marks a missing value, which every method integrates out."""

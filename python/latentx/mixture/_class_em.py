@@ -9,7 +9,6 @@ import numpy as np
 
 from .._core import em
 from .._core.backend import kernels
-from .._core.card import on_host, resident
 from .._core.randomness import choose_rows
 from .._core.types import Array, ClassModel, Moments
 from ._answers import Answers
@@ -68,9 +67,8 @@ class ClassEM(em.Problem[Classes, Counts]):
         step: GaussianUpdate | None,
         tol: float,
     ) -> None:
-        merged, shares = rows.merged(weights) if labels is None else (rows, weights)
-        self.rows = merged._replace(cells=resident(merged.cells))
-        self.weights, self.labels, self.offsets = resident(shares), resident(labels), offsets
+        self.rows, self.weights = rows.merged(weights) if labels is None else (rows, weights)
+        self.labels, self.offsets = labels, offsets
         self.alpha, self.held, self.step, self.tol = alpha, held, step, tol
         self.total = float(rows.n_rows if weights is None else weights.sum())
 
@@ -186,14 +184,14 @@ class ClassEM(em.Problem[Classes, Counts]):
 
     def _sample(self, n_rows: int, stream: np.random.RandomState) -> Self:
         """Rows drawn by their weights, and all those that have labels, with the same total."""
-        weights = np.ones(self.rows.n_rows) if self.weights is None else on_host(self.weights)
-        known = np.zeros(len(weights), bool) if self.labels is None else on_host(self.labels >= 0)
+        weights = np.ones(self.rows.n_rows) if self.weights is None else self.weights
+        known = np.zeros(len(weights), bool) if self.labels is None else self.labels >= 0
         cumulative = np.where(known, 0, weights).cumsum()
         drawn = np.searchsorted(cumulative, stream.random_sample(n_rows) * cumulative[-1])
         shares = np.bincount(drawn, minlength=len(weights)) * (cumulative[-1] / n_rows)
         shares[known] = weights[known]
         part, rows = copy(self), np.flatnonzero(shares)
-        part.rows, part.weights = self.rows.take(rows), resident(shares[rows])
+        part.rows, part.weights = self.rows.take(rows), shares[rows]
         part.labels = None if self.labels is None else self.labels[rows]
         return part
 
@@ -229,12 +227,11 @@ class ClassEM(em.Problem[Classes, Counts]):
         rows = np.resize(choose_rows(stream, n_rows, min(k, n_rows), self.weights), k)
         labels, weights = np.arange(k, dtype=np.int32), np.ones(k)
         if use_labels and self.labels is not None:
-            known = np.flatnonzero((given := on_host(self.labels)) >= 0)
-            free = np.setdiff1d(labels, given[known])
-            rows, labels = np.r_[rows[free], known], np.r_[free, given[known]]
+            known = np.flatnonzero(self.labels >= 0)
+            free = np.setdiff1d(labels, self.labels[known])
+            rows, labels = np.r_[rows[free], known], np.r_[free, self.labels[known]]
             weights = np.r_[
-                weights[free],
-                np.ones(len(known)) if self.weights is None else on_host(self.weights[known]),
+                weights[free], np.ones(len(known)) if self.weights is None else self.weights[known]
             ]
         _, level_counts, moments = kernels.class_statistics(
             self.rows.take(rows), weights, labels, flat

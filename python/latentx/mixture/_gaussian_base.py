@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 from .._core import em, settings
 from .._core.backend import kernels
 from .._core.blocks import is_large
-from .._core.card import runs_on_cuda
 from .._core.estimator import atomic
 from .._core.holes import gaussian_scores, imputed, whole_or_holed
 from .._core.inputs import (
@@ -32,7 +31,7 @@ from .._core.randomness import RandomStream
 from .._core.stepwise import check_stream, factors, report_steps, steps
 from .._core.types import Array, GaussianModel, Moments
 from . import _covariances
-from ._base import ROW_METHODS, Mixture
+from ._base import Mixture
 from ._gaussian_em import HELD
 from ._gaussian_rows import GaussianRows
 from ._held import Held
@@ -41,7 +40,6 @@ lazy from .gaussian import GaussianMixture
 STARTS = ("kmeans", "k-means++", "random", "random_from_data", "broad", "split")
 
 
-@runs_on_cuda(*ROW_METHODS, "impute")
 class GaussianComponents(Mixture):
     """A mixture whose components have a mean and a covariance."""
 

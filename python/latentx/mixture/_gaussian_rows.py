@@ -10,7 +10,6 @@ import numpy as np
 from .._core import settings
 from .._core.backend import kernels
 from .._core.blocks import Blocks, add
-from .._core.card import filled_beside, resident
 from .._core.diagnosis import on_rows
 from .._core.holes import pattern_order
 from .._core.inputs import near_one, total_weight
@@ -47,8 +46,7 @@ class GaussianRows:
         reg_covar: Any,
         names: Names,
     ) -> None:
-        X = resident(X)
-        self.X, self.weights, self.labels = X, resident(near_one(weights)), resident(labels)
+        self.X, self.weights, self.labels = X, near_one(weights), labels
         self.covariance_type = covariance_type
         self.total = total_weight(weights, len(X))
         #: What a weight of 1 in `self.weights` counts for.
@@ -167,7 +165,7 @@ def _added(
 
 
 def _pooled_moments(X: Array, weights: Array | None, kind: str, center: Array) -> Moments:
-    return kernels.gaussian_moments(X, weights, kind, center, filled_beside(X, 0, np.int32))
+    return kernels.gaussian_moments(X, weights, kind, center, np.zeros(len(X), np.int32))
 
 
 def _filled_moments(X: Array, weights: Array | None, kind: str, center: Array) -> Moments | None:

@@ -4,11 +4,9 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils import gen_batches
 
 from .._core.backend import kernels
-from .._core.card import filled_beside, on_host
 from .._core.diagnosis import on_rows
 from .._core.em import Problem, Run
 from .._core.inputs import total_weight
@@ -26,7 +24,7 @@ def kmeans_plusplus(
 
 def rows_of(X: Table, rows: Array) -> Array:
     """Some rows as a dense float64 array."""
-    dense = X[rows].toarray() if sparse.issparse(X) else on_host(X[rows])
+    dense = X[rows] if isinstance(X, np.ndarray) else X[rows].toarray()
     return np.ascontiguousarray(dense, dtype=np.float64)
 
 
@@ -63,8 +61,9 @@ class Lloyd(Problem[Partition, Tally]):
         n_rows, n_clusters = self.X.shape[0], len(centers)
         # Margins take 4 bytes a row, which long narrow data cannot spare and gains little from.
         affordable = 4 * n_rows <= 0.05 * self.X.size * self.X.dtype.itemsize + 16e6
-        labels = filled_beside(self.X, -1, np.int32)
-        margins = filled_beside(self.X, 0, np.float32) if affordable else None
+        labels = np.empty(n_rows, dtype=np.int32)
+        labels.fill(-1)
+        margins = np.zeros(n_rows, dtype=np.float32) if affordable else None
         return Partition(centers, labels, np.zeros(n_clusters), margins, np.zeros(n_clusters))
 
     def statistics(self, parameters: Partition) -> tuple[float, Tally]:

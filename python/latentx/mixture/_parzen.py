@@ -7,7 +7,6 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from .._core.backend import kernels
-from .._core.card import filled_beside, on_host
 from .._core.types import Array, ParzenTree
 from ._profiles import log_volume
 
@@ -32,14 +31,9 @@ class Parzen:
     def log_densities(self, X: Array, left_out: Array | None = None) -> Array:
         """log Σ w K((x − p) / h) / h^d, with the mass beyond each bound reflected back."""
         log_norm = log_volume(self.kernel, X.shape[1]) + X.shape[1] * math.log(self.bandwidth)
-        floors = filled_beside(X, self.log_atol + log_norm, np.float64)
+        floors = np.full(len(X), self.log_atol + log_norm)
         sums = self._sums(X, floors, left_out)
         if self.bounds is not None:
-            X, sums, floors = (
-                on_host(X).astype(np.float64, copy=False),
-                on_host(sums),
-                on_host(floors),
-            )
             sums[((self.bounds[0] > X) | (self.bounds[1] < X)).any(axis=1)] = -np.inf
             inside = np.flatnonzero(sums > -np.inf)
             floors = np.maximum(floors, sums + max(_LOG_ROUNDING, math.log(self.rtol or 1e-300)))

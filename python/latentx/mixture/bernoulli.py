@@ -9,13 +9,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core import frames, settings
 from .._core.backend import kernels
-from .._core.card import runs_on_cuda
 from .._core.cells import bad_cell
 from .._core.estimator import public
 from .._core.inputs import feature_names, new_rows, training_rows
 from .._core.types import Array, Names, Table
 from ._answers import Answers, binarized, encode
-from ._base import ROW_METHODS
 from ._class_base import LatentClasses
 from ._codebook import Codebook, binary_codebook, row_blocks
 
@@ -56,7 +54,6 @@ class _SparseCells:
 
 
 @public
-@runs_on_cuda(*ROW_METHODS)
 class BernoulliMixture(LatentClasses):
     """Latent classes of binary features, for dense, boolean or sparse data with NaN for holes.
 

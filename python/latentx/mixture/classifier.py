@@ -11,7 +11,6 @@ from sklearn.utils import _safe_indexing, check_consistent_length, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._core import settings
-from .._core.card import runs_on_cuda
 from .._core.cells import as_table, class_labels
 from .._core.estimator import Estimator, atomic, public
 from .._core.inputs import check_columns, check_weights, checked_sparse
@@ -20,7 +19,6 @@ from .gaussian import GaussianMixture
 
 
 @public
-@runs_on_cuda()
 class MixtureClassifier(ClassifierMixin, Estimator):
     """Bayes' rule on one density for each class.
 

@@ -11,8 +11,7 @@ from sklearn.neighbors import VALID_METRICS, BallTree, KDTree
 from sklearn.utils.validation import check_is_fitted
 
 from .._core import settings
-from .._core.backend import backend_name, kernels, lacking
-from .._core.card import on_host, runs_on_cuda
+from .._core.backend import kernels
 from .._core.diagnosis import column_name, explain_not_finite, explain_overflow
 from .._core.estimator import Estimator, atomic, public
 from .._core.inputs import check_weights, effective_count, feature_names, new_rows, training_rows
@@ -28,7 +27,6 @@ _RULES = ("scott", "silverman", "loo")
 
 
 @public
-@runs_on_cuda("fit", "score_samples", "score")
 class KernelDensity(Estimator):
     """A kernel on every training row: a drop-in for `sklearn.neighbors.KernelDensity`.
 
@@ -169,10 +167,10 @@ class KernelDensity(Estimator):
     def _counted_rows(self, X: Any, sample_weight: Any) -> tuple[Array, Array]:
         """The checked rows of positive weight, and their weights. Records the bounds."""
         self._check_settings()
-        X = on_host(training_rows(self, X))
+        X = training_rows(self, X)
         explain_not_finite(X, names=feature_names(self))
         weights = check_weights(sample_weight, len(X))
-        weights = np.ones(len(X)) if weights is None else on_host(weights)
+        weights = np.ones(len(X)) if weights is None else weights
         self._bounds = self._checked_bounds(X, weights)
         X = np.asarray(X, np.float64)
         return (X, weights) if weights.all() else (X[weights > 0], weights[weights > 0])
@@ -193,8 +191,6 @@ class KernelDensity(Estimator):
 
     def _log_densities(self, X: Array) -> Array:
         if not self._is_euclidean():
-            if backend_name() == "cuda":
-                raise lacking(f"metric={self.metric!r}")
             explain_not_finite(X, names=feature_names(self))
             return self.tree_.kernel_density(
                 X,
@@ -211,7 +207,7 @@ class KernelDensity(Estimator):
         bounds = None if self._bounds is None else self._scaled(self._bounds)
         log_atol = math.log(self.atol) + log_scale if self.atol else -math.inf
         parzen = Parzen(self._tree, self.kernel, width, bounds, self.rtol, log_atol)
-        return parzen.log_densities(self._scaled(X)) - log_scale
+        return parzen.log_densities(self._scaled(np.asarray(X, np.float64))) - log_scale
 
     def _check_settings(self) -> None:
         if isinstance(self.bandwidth, str) or not np.iterable(self.bandwidth):

@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 from .._core import em, settings
 from .._core.backend import kernels
 from .._core.blocks import Blocks, add, is_dask, is_large
-from .._core.card import on_host, resident, runs_on_cuda
 from .._core.diagnosis import on_rows
 from .._core.estimator import Estimator, atomic, public
 from .._core.inputs import check_enough_rows, check_weights, feature_names, new_rows
@@ -27,7 +26,6 @@ from ._lloyd import Lloyd, kmeans_plusplus, rows_of
 
 
 @public
-@runs_on_cuda("fit", "fit_predict", "fit_transform", "predict", "transform", "score")
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
     """k-means on dense or sparse data: a drop-in for `sklearn.cluster.KMeans`.
 
@@ -110,9 +108,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the centres. A weight of w counts as w copies of its row; `y` is ignored."""
         self._check_settings()
-        X = resident(training_source(self, X, accept_sparse=True))
+        X = training_source(self, X, accept_sparse=True)
         check_enough_rows(X, "n_clusters", self.n_clusters)
-        weights = resident(check_weights(sample_weight, X.shape[0]))
+        weights = check_weights(sample_weight, X.shape[0])
         settings.check_memory(
             48.0 * self.n_clusters * X.shape[1], "The centres", "Use fewer clusters or columns."
         )
@@ -131,7 +129,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
             self.labels_ = X.each(labels_of, np.int32, partition.centers)
             em.report(self, run, [*run.objectives[1:], partition.inertia])
         else:
-            self.labels_ = on_host(partition.labels)
+            self.labels_ = partition.labels
             em.report(self, run, partition.history())
         n_found = np.count_nonzero(partition.masses)
         if n_found < self.n_clusters:
@@ -260,7 +258,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
             X, weights = X.take(rows), None if weights is None else weights[rows]
         if callable(self.init):
             for _ in n_starts(10):
-                yield checked(self.init(on_host(X), self.n_clusters, random_state=stream))
+                yield checked(self.init(X, self.n_clusters, random_state=stream))
         elif not isinstance(self.init, str):
             centers = checked(self.init)
             if len(n_starts(1)) > 1:

@@ -1,1 +1,0 @@
-"""The cuda backend beside tensor code, on one card."""
