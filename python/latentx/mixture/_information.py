@@ -20,7 +20,8 @@ MOST_PARAMETERS = 5000
 _BOUNDARY = 1e-9
 _SINGULAR = (
     "The data does not determine the parameters, so there are no standard errors: the model is not "
-    "identified, or is not at a maximum for this X. Use fewer classes, or a lower tol."
+    "identified, or is not at a maximum for this X. Use fewer classes, or a lower tol. If "
+    "continuous columns hold codes, make them categorical by column_types."
 )
 
 
