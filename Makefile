@@ -76,12 +76,11 @@ wheel: $(VENV)/wheel.group
 	$(BIN)/python packaging/check_wheel.py dist/*.whl
 
 # docs/installing.md describes these. ARGS goes to pytest.
-NEWEST_PYTHON ?= python3.15
 CHECKS ?= wheel no_avx from_git oldest newest
 CLANG ?= clang++
 
 check-install: wheel
-	NEWEST_PYTHON=$(NEWEST_PYTHON) packaging/check.sh "$(CHECKS)" $(ARGS)
+	packaging/check.sh "$(CHECKS)" $(ARGS)
 
 check-clang: $(VENV)/wheel.group
 	CXX=$(CLANG) packaging/check.sh kernels $(ARGS)

@@ -1,7 +1,7 @@
 #!/bin/bash
 # check.sh "CHECK..." [PYTEST ARGUMENT...]
 # Each check installs latentx into a new environment outside the checkout. The Makefile runs this,
-# with the tools on the path and the wheel and the sdist in dist/.
+# with the tools on the path and the wheel in dist/.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -17,7 +17,8 @@ test_group=(--group "$root/pyproject.toml:test")
 
 run_tests() {
   uv pip list --python env
-  env/bin/python -m pytest -p no:cacheprovider "$root/$1" "${pytest_arguments[@]}"
+  env/bin/python -m pytest -p no:cacheprovider -n auto --dist worksteal "$root/$1" \
+    "${pytest_arguments[@]}"
 }
 
 wheel() {
@@ -50,8 +51,8 @@ oldest() {
 }
 
 newest() {
-  uv venv --quiet --python "$NEWEST_PYTHON" env
-  uv pip install --quiet --python env "${test_group[@]}" "$root"/dist/*.tar.gz
+  uv venv --quiet --python python env
+  uv pip install --quiet --python env "${test_group[@]}" "$root"/dist/*.whl
   run_tests tests
 }
 

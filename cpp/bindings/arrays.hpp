@@ -30,14 +30,16 @@ using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
 
 void require_shape(const py::array& array, const Shape& shape, const char* name);
 
-// A C-ordered array of T, copied only if it is not one already.
+// An aligned C-ordered array of T, copied only if it is not one already. One that lies in a
+// message or a file, as Dask's do, can start at any byte.
 template <class T>
 Array<T> input(py::handle object, const Shape& shape, const char* name) {
   // The check is much cheaper than a conversion that turns out to be needless.
   Array<T> array = Array<T>::check_(object) ? py::reinterpret_borrow<Array<T>>(object)
                                             : Array<T>(py::reinterpret_borrow<py::object>(object));
   require_shape(array, shape, name);
-  return array;
+  const void* const start = static_cast<const py::array&>(array).data();
+  return std::uintptr_t(start) % alignof(T) == 0 ? array : Array<T>(array.attr("copy")());
 }
 
 // n_components x n_features, for any number of components that the kernels can hold.
