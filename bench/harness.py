@@ -75,15 +75,24 @@ def _resident(field_name: str) -> float:
     return int(re.findall(rf"{field_name}:\s*(\d+)", status)[0]) / 1024
 
 
-def time_call(call: Call, repeats: int) -> Timing:
-    """The median time after a warm-up, and how far the warm-up raised the resident memory."""
-    # The last side's threads may still be spinning, and its freed memory still resident.
-    time.sleep(0.25)
+def _timed(call: Call) -> tuple[float, Any]:
+    started, result = time.perf_counter(), call()
+    return time.perf_counter() - started, result
+
+
+def with_added_memory(call: Call) -> tuple[Any, float]:
+    """The result, and how far the call raised the resident memory, in megabytes."""
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
-    before, started = _resident("VmRSS"), time.perf_counter()
-    result = call()
-    elapsed, megabytes = time.perf_counter() - started, _resident("VmHWM") - before
+    before = _resident("VmRSS")
+    return call(), _resident("VmHWM") - before
+
+
+def time_call(call: Call, repeats: int) -> Timing:
+    """The median time after a warm-up, and the memory that the warm-up added."""
+    # The last side's threads may still be spinning.
+    time.sleep(0.25)
+    (elapsed, result), megabytes = with_added_memory(partial(_timed, call))
     number = max(1, int(0.05 / elapsed))
     times = timeit.repeat(call, number=number, repeat=repeats if elapsed > 0.2 else 2 * repeats + 1)
     return Timing(result, statistics.median(times) / number, megabytes)
