@@ -45,12 +45,12 @@ dev: $(VENV)/build.group
 
 # One module, in an environment of its own. Python is not instrumented, so the runtime is loaded
 # first, with the C++ library in which it looks for exceptions. The tests that cap or measure memory,
-# and those of other modules, are left out.
+# those of other modules, and those on real data, which would take hours, are left out.
 SANITIZED_BUILD = -Cbuild-dir=build/sanitize/$(ISA) -Ccmake.define.LATENTX_ISAS=$(ISA) \
 	-Ccmake.build-type=RelWithDebInfo -Ccmake.define.CMAKE_CXX_FLAGS_RELWITHDEBINFO='-O1 -g1 \
 	-DNDEBUG -fsanitize=address,undefined -fno-sanitize-recover=all'
 RUNTIMES = $(foreach name,asan stdc++,$(shell $(CXX) -print-file-name=lib$(name).so))
-SANITIZED_RUN = LATENTX_ISA=$(ISA) LD_PRELOAD='$(RUNTIMES)' \
+SANITIZED_RUN = LATENTX_DATA= LATENTX_ISA=$(ISA) LD_PRELOAD='$(RUNTIMES)' \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
 LEFT_OUT = memory_cap or adds_at_most or older_processor \
 	$(addprefix or ,$(filter-out $(ISA),baseline x86-64-v3 x86-64-v4))
