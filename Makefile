@@ -86,10 +86,10 @@ check-clang: $(VENV)/wheel.group
 	CXX=$(CLANG) packaging/check.sh kernels $(ARGS)
 
 check-aarch64: $(VENV)/latentx.stamp $(VENV)/test.group $(VENV)/wheel.group \
-		build/aarch64/usr/bin/emulated-python
+		build/aarch64/bin/emulated-python
 	CXX=aarch64-linux-gnu-g++ packaging/check.sh aarch64 $(ARGS)
 
-build/aarch64/usr/bin/emulated-python: packaging/aarch64_python.sh
+build/aarch64/bin/emulated-python: packaging/aarch64_python.sh
 	$< build/aarch64
 
 clean:

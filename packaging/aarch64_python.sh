@@ -1,22 +1,19 @@
 #!/bin/bash
 # aarch64_python.sh FOLDER
-# Unpacks Debian's arm64 Python there, with usr/bin/emulated-python to run it under qemu. apt keeps
-# its state in the folder too, so the system is not changed and root is not needed.
+# Installs conda-forge's aarch64 Python there, with bin/emulated-python to run it under qemu. Its C
+# library is the one that comes with Debian's cross compiler.
 set -euo pipefail
 
-mkdir -p "$1"/apt/{lists,archives}/partial
-folder=$(realpath "$1")
-apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64
-  -o "Dir::State=$folder/apt" -o "Dir::Cache=$folder/apt" -o Dir::State::status=/dev/null)
+folder=$(realpath -m "$1")
+version=$(cat "$(dirname "$0")/../.python-version")
 
-"${apt[@]}" update
-"${apt[@]}" install --download-only --no-install-recommends python3 libpython3-dev libstdc++6
-for package in "$folder"/apt/archives/*.deb; do dpkg-deb --extract "$package" "$folder"; done
+CONDA_OVERRIDE_GLIBC=2.36 micromamba create --quiet --yes --no-pyc --platform linux-aarch64 \
+  --prefix "$folder" --channel conda-forge "python=$version"
 
 # -0 makes this script sys.executable, so that environments and subprocesses are emulated too.
 # The Cortex-A72 has none of the later extensions of ARMv8.
-cat > "$folder/usr/bin/emulated-python" <<EOF
+cat > "$folder/bin/emulated-python" <<EOF
 #!/bin/sh
-exec qemu-aarch64 -cpu cortex-a72 -L "$folder" -0 "\$0" "$folder/usr/bin/python3" "\$@"
+exec qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu -0 "\$0" "$folder/bin/python3" "\$@"
 EOF
-chmod +x "$folder/usr/bin/emulated-python"
+chmod +x "$folder/bin/emulated-python"

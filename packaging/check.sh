@@ -67,10 +67,9 @@ kernels() {
 
 aarch64() {
   export LATENTX_TWIN_RESULTS=$PWD/twins
-  python -m pytest -q -p no:cacheprovider "$root/tests/test_kernels.py" -k 'reference and baseline'
-  # Debian's pyconfig.h includes that of the architecture, from this folder.
-  CXXFLAGS="-idirafter $root/build/aarch64/usr/include" \
-    kernels "$root/build/aarch64/usr/bin/emulated-python"
+  python -m pytest -q -p no:cacheprovider -n auto "$root/tests/test_kernels.py" \
+    -k 'reference and baseline'
+  kernels "$root/build/aarch64/bin/emulated-python"
 }
 
 for check in $checks; do
