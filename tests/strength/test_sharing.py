@@ -7,6 +7,7 @@ import os
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import joblib
 import pytest
@@ -41,29 +42,35 @@ def test_joblibs_workers_fit_as_their_caller_does():
         assert_identical(subject.results(fitted), subject.results(subject.fit()))
 
 
+def is_identical(first, second):
+    try:
+        assert_identical(first, second)
+    except AssertionError, ValueError:
+        return False
+    return True
+
+
 def test_ctrl_c_in_a_fit_leaves_the_last_one(subject, in_child):
     def steps():
-        fitted, training = subject.fit(), subject.training(3000)
-        before, started = copy.deepcopy(fitted), time.perf_counter()
-        subject.make().fit(*training)
+        before, training = subject.fit(), subject.training(3000)
+        started = time.perf_counter()
+        whole = subject.make().fit(*training)
         wait = time.perf_counter() - started
         signal.signal(signal.SIGALRM, lambda *_: os.kill(os.getpid(), signal.SIGINT))
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        # A fit that wins the race is tried again, with less time.
+        # A fit that is whole when the signal comes is tried again, with less time.
         for _ in range(30):
             wait, model = wait / 2, copy.deepcopy(before)
-            fitted = None
-            try:
+            with suppress(KeyboardInterrupt):
                 signal.setitimer(signal.ITIMER_REAL, wait)
-                fitted = model.fit(*training)
+                model.fit(*training)
                 time.sleep(5)
-            except KeyboardInterrupt:
-                if fitted is None:
-                    break
+            if not is_identical(model, whole):
+                break
         yield "after the interrupt"
-        assert fitted is None
+        assert not is_identical(model, whole)
         assert_identical(model, before)
-        assert_identical(model.fit(*training), subject.make().fit(*training))
+        assert_identical(model.fit(*training), whole)
 
     in_child(steps)
 
