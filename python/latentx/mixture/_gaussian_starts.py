@@ -60,11 +60,12 @@ def longest_axes(rows: GaussianRows, model: GaussianModel) -> Array:
     """Each component's first principal axis, as long as its deviation, from a few thousand rows."""
     counted = np.arange(len(rows.X)) if rows.weights is None else np.flatnonzero(rows.weights)
     some = counted[:: 1 + len(counted) // 4096]
-    shares = kernels.gaussian_scores(rows.X[some], rows.has_holes, model, "responsibilities").T
+    X = rows.X[some]
+    shares = kernels.gaussian_scores(X, rows.has_holes, model, "responsibilities").T
     shares = shares * (1.0 if rows.weights is None else rows.weights[some])
     axes = np.zeros(model[2].shape)
     for k in np.flatnonzero(shares.sum(axis=1) > 0):
-        residuals = np.nan_to_num((rows.X[some] - model[2][k]) / rows.units)
+        residuals = np.nan_to_num((X - model[2][k]) / rows.units)
         residuals *= np.sqrt(shares[k] / shares[k].sum())[:, None]
         axis = residuals[np.square(residuals).sum(axis=1).argmax()]
         for _ in range(8):
